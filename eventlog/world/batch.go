@@ -1,0 +1,121 @@
+package world
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+)
+
+// A Script is one version of a batch.
+type Script struct {
+	Name       string `json:"script"`
+	ForPlayers bool   `json:"for_players"` // players may call it, not only servers and timers
+	Source     string `json:"source"`
+}
+
+// Hash returns the SHA-256 of the source, in hex.
+func (s *Script) Hash() string {
+	hash := sha256.Sum256([]byte(s.Source))
+	return hex.EncodeToString(hash[:])
+}
+
+func (v *Script) fields(c *codec) {
+	text(c, 1, &v.Name)
+	flag(c, 2, &v.ForPlayers)
+	text(c, 3, &v.Source)
+}
+
+// StoreBatch stores a script that is known to compile.
+type StoreBatch struct{ Script }
+
+// Call asks the leader to run a batch. It never enters the log: the leader
+// proposes a RunBatch with what the script did.
+type Call struct {
+	Name   string
+	Player PlayerID // a player's own call needs none
+	Args   JSON
+}
+
+// RunBatch is what one run of a script read and did. It is applied, all or
+// nothing, only while the script and all that it read are unchanged.
+type RunBatch struct {
+	Call
+	Version  Seq     // of the script
+	Timer    TimerID // the timer that this run uses up, if one caused it
+	Reads    []Read
+	Commands []Command // decided with a server's authority
+	Result   JSON
+}
+
+// A Read is something that a script saw, with the version that it had: 0 if it was absent.
+type Read struct {
+	Kind    ReadKind
+	City    Key    // of ReadCity
+	ID      string // of the player, clan or timer
+	Version Seq
+}
+
+// A ReadKind is a kind of thing that has a version.
+type ReadKind uint8
+
+// The kinds of read.
+const (
+	ReadCity     ReadKind = iota
+	ReadPlayer            // their list of cities, clan, buddies and ban
+	ReadShare             // a player's stats
+	ReadClan              // its leader and members
+	ReadTimer             // whether it is pending
+	ReadSettings          // the world's
+)
+
+func (*StoreBatch) command() {}
+func (*Call) command()       {}
+func (*RunBatch) command()   {}
+
+func (v *Call) fields(c *codec) {
+	text(c, 1, &v.Name)
+	text(c, 2, &v.Player)
+	text(c, 3, &v.Args)
+}
+
+func (v *RunBatch) fields(c *codec) {
+	v.Call.fields(c)
+	number(c, 4, &v.Version)
+	text(c, 5, &v.Timer)
+	list(c, 6, &v.Reads, messageItem)
+	list(c, 7, &v.Commands, commandItem)
+	text(c, 8, &v.Result)
+}
+
+func (v *Read) fields(c *codec) {
+	number(c, 1, &v.Kind)
+	key(c, 2, &v.City)
+	text(c, 3, &v.ID)
+	number(c, 4, &v.Version)
+}
+
+// BatchStored starts a version of a batch, which this event's Seq numbers.
+type BatchStored struct{ Script }
+
+// BatchRan follows the events that a run caused. Its text is the arguments and the result.
+type BatchRan struct {
+	Name    string   `json:"script"`
+	Version Seq      `json:"version"`
+	Hash    string   `json:"hash"`
+	Player  PlayerID `json:"player"`
+	Timer   TimerID  `json:"timer,omitzero"`
+	Effects uint64   `json:"effects"` // how many of the events just before it are its own
+}
+
+func (*BatchStored) Type() string   { return "batch_stored" }
+func (*BatchStored) About() Subject { return Subject{} }
+func (*BatchRan) Type() string      { return "batch_ran" }
+func (v *BatchRan) About() Subject  { return Subject{Player: v.Player} }
+
+func (v *BatchRan) fields(c *codec) {
+	text(c, 1, &v.Name)
+	number(c, 2, &v.Version)
+	text(c, 3, &v.Hash)
+	text(c, 4, &v.Player)
+	text(c, 5, &v.Timer)
+	number(c, 6, &v.Effects)
+}

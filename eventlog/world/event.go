@@ -1,0 +1,155 @@
+package world
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// EventFormat is the version of the stored event, and the first field of each leaf.
+const EventFormat = 1
+
+const saltBytes = 16
+
+// An Event is one change to the world, with when it happened and who caused it.
+type Event struct {
+	Seq     Seq
+	Time    Time
+	Actor   Actor
+	Batch   string   // the batch that made this change for the actor, if one did
+	Receipt *Receipt // on the last event of a request that has a RetryKey
+	Change  Change
+	Text    Text
+	Erased  bool // the event had text, which is gone
+}
+
+// A Change is what happened. It is a pointer to one of this package's event types.
+type Change interface {
+	Message
+	// Type returns the name under which the API shows this kind of event.
+	Type() string
+	// About returns whom and what the change concerns.
+	About() Subject
+}
+
+// A Subject is what history can be searched by.
+type Subject struct {
+	City   Key      // the world's key, where no city is concerned
+	Player PlayerID // the owner, or the player concerned; erasing them erases the event's text
+	Other  PlayerID // a former owner, or a buddy
+}
+
+// The numbers are stored in leaves: add to them, and never reuse one.
+var changeTypes = map[protowire.Number]Change{
+	8: &CityPlaced{}, 9: &CityEdited{}, 10: &CityRemoved{}, 11: &CityTransferred{}, 12: &ACLChanged{},
+	13: &StatsAdded{}, 14: &BatchRan{}, 15: &TimerSet{}, 16: &TimerCancelled{}, 17: &TimerFailed{},
+	18: &BatchStored{}, 19: &BuddyAdded{}, 20: &BuddyRemoved{}, 21: &ClanFounded{}, 22: &ClanInvited{},
+	23: &ClanUninvited{}, 24: &ClanJoined{}, 25: &ClanLeft{}, 26: &PlayerBanned{}, 27: &PlayerUnbanned{},
+	28: &PlayerErased{}, 29: &ConfigChanged{}, 30: &WorldCreated{}, 31: &EpochStarted{},
+}
+
+var changes = newUnion(changeTypes)
+
+// EventTypes returns the names of all kinds of event, in order.
+func EventTypes() []string {
+	var names []string
+	for change := range maps.Values(changeTypes) {
+		names = append(names, change.Type())
+	}
+	slices.Sort(names)
+	return names
+}
+
+// A Receipt is the answer that a repeat of a request gets.
+type Receipt struct {
+	Retry  RetryKey
+	Answer Result // without Value, which is text
+}
+
+func (r *Receipt) fields(c *codec) {
+	nested(c, 1, &r.Retry)
+	nested(c, 2, &r.Answer)
+}
+
+// Text is what players typed. A leaf holds only a salted hash of it, so that it
+// can be erased while every proof still holds.
+type Text struct {
+	Name    string `json:"name,omitzero"`
+	Data    JSON   `json:"data,omitzero"`
+	Private JSON   `json:"private,omitzero"`
+	Args    JSON   `json:"args,omitzero"`
+	Result  JSON   `json:"result,omitzero"`
+}
+
+func (t *Text) fields(c *codec) {
+	text(c, 1, &t.Name)
+	text(c, 2, &t.Data)
+	text(c, 3, &t.Private)
+	text(c, 4, &t.Args)
+	text(c, 5, &t.Result)
+}
+
+// A Record is an event as it is stored.
+type Record struct {
+	Leaf string // the bytes that the Merkle tree hashes
+	Text string // a salt and then the encoded Text; empty if there is none, or none left
+}
+
+// leaf is an Event with its text replaced by the SHA-256 of Record.Text.
+type leaf struct {
+	*Event
+	format   uint8
+	textHash string
+}
+
+func (l *leaf) fields(c *codec) {
+	number(c, 1, &l.format)
+	number(c, 2, &l.Seq)
+	number(c, 3, &l.Time)
+	nested(c, 4, &l.Actor)
+	text(c, 5, &l.Batch)
+	optional(c, 6, &l.Receipt)
+	text(c, 7, &l.textHash)
+	changes.field(c, &l.Change)
+}
+
+// Seal returns the event's stored form. Its salt derives from seed, which must
+// be random, the same on every node, and not kept.
+func (e *Event) Seal(seed [32]byte) Record {
+	sealed := leaf{Event: e, format: EventFormat}
+	buf := make([]byte, 0, 384)
+	if e.Text != (Text{}) {
+		salt := sha256.Sum256(binary.BigEndian.AppendUint64(append(buf, seed[:]...), uint64(e.Seq)))
+		buf = Encode(append(buf, salt[:saltBytes]...), &e.Text)
+		hash := sha256.Sum256(buf)
+		sealed.textHash = string(hash[:])
+	}
+	both := string(Encode(buf, &sealed))
+	return Record{Text: both[:len(buf)], Leaf: both[len(buf):]}
+}
+
+// Open decodes a record, and checks that its text is what its leaf commits to.
+func (r Record) Open() (Event, error) {
+	opened := leaf{Event: &Event{}}
+	err := Decode(r.Leaf, &opened)
+	switch {
+	case opened.format > EventFormat:
+		return Event{}, fmt.Errorf("the event has format %d, and this version reads up to %d", opened.format, EventFormat)
+	case err != nil:
+		return Event{}, fmt.Errorf("reading an event: %w", err)
+	case r.Text == "":
+		opened.Erased = opened.textHash != ""
+		return *opened.Event, nil
+	}
+	if hash := sha256.Sum256([]byte(r.Text)); string(hash[:]) != opened.textHash || len(r.Text) < saltBytes {
+		return Event{}, fmt.Errorf("the text of event %d is not what its leaf commits to", opened.Seq)
+	}
+	if err := Decode(r.Text[saltBytes:], &opened.Text); err != nil {
+		return Event{}, fmt.Errorf("reading the text of event %d: %w", opened.Seq, err)
+	}
+	return *opened.Event, nil
+}

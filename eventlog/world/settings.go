@@ -1,0 +1,163 @@
+package world
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Settings are a world's replicated configuration. Once shared they are not changed.
+type Settings struct {
+	Grid               Grid               `json:"grid"`
+	MaxCitiesPerPlayer int64              `json:"max_cities_per_player"`
+	PlayerWrites       []WriteKind        `json:"player_writes"`
+	WritesPerSecond    Thousandths        `json:"writes_per_second"`     // 0 is no limit
+	GuestLoginsPerHour int64              `json:"guest_logins_per_hour"` // 0 is no limit
+	TokensNotBefore    *Instant           `json:"tokens_not_before"`
+	AnonymousReads     bool               `json:"anonymous_reads"`
+	Guests             bool               `json:"guests"`
+	CandyBox           bool               `json:"candybox"`
+	UpdateInterval     Thousandths        `json:"update_interval"` // of a second
+	Stats              map[string]Stat    `json:"stats"`
+	Derived            map[string]Derived `json:"derived"`
+}
+
+// A WriteKind is a family of writes that players may be allowed.
+type WriteKind string
+
+// The kinds of write.
+const (
+	WritePlace    WriteKind = "place"
+	WriteEdit     WriteKind = "edit"
+	WriteRemove   WriteKind = "remove"
+	WriteTransfer WriteKind = "transfer"
+	WriteACL      WriteKind = "acl"
+	WriteSocial   WriteKind = "social"
+	WriteStats    WriteKind = "stats"
+)
+
+var writeKinds = []WriteKind{WritePlace, WriteEdit, WriteRemove, WriteTransfer, WriteACL, WriteSocial, WriteStats}
+
+// A Stat declares a counter, and what a player's value of it may do.
+type Stat struct {
+	Leaderboard  bool         `json:"leaderboard,omitzero"`
+	Min          *int64       `json:"min,omitzero"`
+	Max          *int64       `json:"max,omitzero"`
+	MaxPerSecond *Thousandths `json:"max_per_second,omitzero"`
+	ServerOnly   bool         `json:"server_only,omitzero"`
+}
+
+// Derived is the total of one stat over that of another, or else over the number of players.
+type Derived struct {
+	Of  string `json:"of"`
+	Per string `json:"per,omitzero"`
+}
+
+// An Instant is a setting that holds a time.
+type Instant struct{ time.Time }
+
+// UnmarshalJSON reads an RFC 3339 time.
+func (i *Instant) UnmarshalJSON(text []byte) error {
+	if i.Time.UnmarshalJSON(text) != nil {
+		return Reject(Invalid, `%.60s is not a time such as "2030-01-31T12:00:00Z"`, text)
+	}
+	return nil
+}
+
+// DefaultSettings returns those of a new world.
+func DefaultSettings() *Settings {
+	return &Settings{
+		Grid:               Grid{Regions: Size{10, 10}, Countries: Size{10, 10}, Cities: Size{20, 20}},
+		MaxCitiesPerPlayer: 1,
+		PlayerWrites:       []WriteKind{WritePlace, WriteEdit, WriteRemove, WriteACL, WriteSocial, WriteStats},
+		WritesPerSecond:    10_000,
+		GuestLoginsPerHour: 120,
+		AnonymousReads:     true,
+		Guests:             true,
+		UpdateInterval:     1000,
+		Stats:              map[string]Stat{"score": {Leaderboard: true}},
+		Derived:            map[string]Derived{"average score": {Of: "score"}},
+	}
+}
+
+// ParseSettings reads whole settings. One that is missing takes its default,
+// except that missing stats and derived figures are none.
+func ParseSettings(text JSON) (*Settings, error) {
+	s := DefaultSettings()
+	s.Stats, s.Derived = nil, nil
+	if err := Unmarshal([]byte(text), s); err != nil {
+		return nil, err
+	}
+	return s, s.check()
+}
+
+// Patch returns the settings under a merge patch, if they are valid.
+func (s *Settings) Patch(patch JSON) (*Settings, error) {
+	if err := patch.CheckObject("a change of settings"); err != nil {
+		return nil, err
+	}
+	return ParseSettings(s.JSON().Patch(patch.OrEmpty()))
+}
+
+// JSON returns the settings as they are stored.
+func (s *Settings) JSON() JSON {
+	// Neither call can fail: settings are the defaults or were read from JSON.
+	text, _ := json.Marshal(s)
+	stored, _ := ParseJSON(text)
+	return stored
+}
+
+// Interval returns the least time between two pushes of the stats.
+func (s *Settings) Interval() time.Duration {
+	return time.Duration(s.UpdateInterval) * time.Millisecond
+}
+
+// check visits maps in order, as the rejection must be the same on every node.
+func (s *Settings) check() error {
+	if err := s.Grid.checkShape(); err != nil {
+		return err
+	}
+	for _, kind := range s.PlayerWrites {
+		if !slices.Contains(writeKinds, kind) {
+			return Reject(Invalid, "player_writes holds %.40q; it may hold %v", kind, writeKinds)
+		}
+	}
+	switch {
+	case s.MaxCitiesPerPlayer < 0:
+		return Reject(Invalid, "max_cities_per_player is below 0")
+	case s.GuestLoginsPerHour < 0:
+		return Reject(Invalid, "guest_logins_per_hour is below 0")
+	case s.UpdateInterval < 10 || s.UpdateInterval > 3600_000:
+		return Reject(Invalid, "update_interval is %s; it must be 0.01 to 3600 seconds", s.UpdateInterval)
+	case len(s.Stats) > MaxStats || len(s.Derived) > MaxStats:
+		return Reject(Invalid, "there are %d stats and %d derived figures; the limit is %d of each", len(s.Stats), len(s.Derived), MaxStats)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Stats)) {
+		if err := checkLabel("a stat's name", name); err != nil {
+			return err
+		}
+		if stat := s.Stats[name]; stat.Min != nil && stat.Max != nil && *stat.Min > *stat.Max {
+			return Reject(Invalid, "the min of stat %q is above its max", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Derived)) {
+		if err := s.checkDerived(name, s.Derived[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Settings) checkDerived(name string, figure Derived) error {
+	if err := checkLabel("a derived figure's name", name); err != nil {
+		return err
+	}
+	for i, stat := range []string{figure.Of, figure.Per} {
+		if _, declared := s.Stats[stat]; !declared && (i == 0 || stat != "") {
+			return Reject(Invalid, "derived figure %q needs the stat %.64q; declare that, or set the figure to null", name, stat)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package world
+
+// A Trust is one player's word for another. It need not be returned.
+type Trust struct {
+	Player PlayerID `json:"player"`
+	Buddy  PlayerID `json:"buddy"`
+}
+
+// A Membership is a player's place in a clan.
+type Membership struct {
+	Clan   ClanID   `json:"clan"`
+	Player PlayerID `json:"player"`
+}
+
+// A Person is the player whom a command or an event concerns.
+type Person struct {
+	Player PlayerID `json:"player"`
+}
+
+// SetBuddy adds a buddy to a player's list, or takes one off.
+type SetBuddy struct {
+	Trust
+	Listed bool
+}
+
+// FoundClan founds a clan that Player leads. A player's own request needs none.
+type FoundClan struct{ Membership }
+
+// SetMember is a leader inviting or expelling, or a player accepting or leaving.
+type SetMember struct {
+	Membership
+	In bool
+}
+
+// SetBan bans a player, or undoes that.
+type SetBan struct {
+	Person
+	Banned bool
+}
+
+// Erase removes a player's cities and timers, and erases their text from history.
+type Erase struct{ Person }
+
+func (*SetBuddy) command()  {}
+func (*FoundClan) command() {}
+func (*SetMember) command() {}
+func (*SetBan) command()    {}
+func (*Erase) command()     {}
+
+// The events of buddies, clans and moderation. None has text.
+type (
+	BuddyAdded     struct{ Trust }
+	BuddyRemoved   struct{ Trust }
+	ClanFounded    struct{ Membership }
+	ClanInvited    struct{ Membership }
+	ClanUninvited  struct{ Membership } // withdrawn or declined
+	ClanJoined     struct{ Membership }
+	PlayerBanned   struct{ Person }
+	PlayerUnbanned struct{ Person }
+	// PlayerErased covers the text of every earlier event whose subject is this player.
+	PlayerErased struct{ Person }
+	// ClanLeft is also an expulsion, by another actor. With no leader left, the clan has ended.
+	ClanLeft struct {
+		Membership
+		Leader PlayerID `json:"leader"`
+	}
+)
+
+func (*BuddyAdded) Type() string     { return "buddy_added" }
+func (*BuddyRemoved) Type() string   { return "buddy_removed" }
+func (*ClanFounded) Type() string    { return "clan_founded" }
+func (*ClanInvited) Type() string    { return "clan_invited" }
+func (*ClanUninvited) Type() string  { return "clan_uninvited" }
+func (*ClanJoined) Type() string     { return "clan_joined" }
+func (*ClanLeft) Type() string       { return "clan_left" }
+func (*PlayerBanned) Type() string   { return "player_banned" }
+func (*PlayerUnbanned) Type() string { return "player_unbanned" }
+func (*PlayerErased) Type() string   { return "player_erased" }
+
+func (v *Trust) About() Subject      { return Subject{Player: v.Player, Other: v.Buddy} }
+func (v *Membership) About() Subject { return Subject{Player: v.Player} }
+func (v *Person) About() Subject     { return Subject{Player: v.Player} }
+
+func (v *Trust) fields(c *codec) {
+	text(c, 1, &v.Player)
+	text(c, 2, &v.Buddy)
+}
+
+func (v *Membership) fields(c *codec) {
+	text(c, 1, &v.Clan)
+	text(c, 2, &v.Player)
+}
+
+func (v *Person) fields(c *codec) { text(c, 1, &v.Player) }
+
+func (v *SetBuddy) fields(c *codec) {
+	v.Trust.fields(c)
+	flag(c, 3, &v.Listed)
+}
+
+func (v *SetMember) fields(c *codec) {
+	v.Membership.fields(c)
+	flag(c, 3, &v.In)
+}
+
+func (v *SetBan) fields(c *codec) {
+	v.Person.fields(c)
+	flag(c, 2, &v.Banned)
+}
+
+func (v *ClanLeft) fields(c *codec) {
+	v.Membership.fields(c)
+	text(c, 3, &v.Leader)
+}

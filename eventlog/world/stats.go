@@ -1,0 +1,37 @@
+package world
+
+// Report adds to a player's counters, and so to the totals.
+type Report struct {
+	Player   PlayerID // a player's own report needs none
+	Counters Counters
+	Absolute bool // the counters are the player's new values, not changes
+	// With a Client, the report counts only if N is above that client's last.
+	Client string
+	N      uint64
+}
+
+func (*Report) command() {}
+func (v *Report) fields(c *codec) {
+	text(c, 1, &v.Player)
+	list(c, 2, &v.Counters, messageItem)
+	flag(c, 3, &v.Absolute)
+	text(c, 4, &v.Client)
+	number(c, 5, &v.N)
+}
+
+// StatsAdded holds the deltas that are not zero. With no player they go to the totals alone.
+type StatsAdded struct {
+	Player PlayerID `json:"player"`
+	Deltas Counters `json:"deltas"`
+	Client string   `json:"client,omitzero"`
+	N      uint64   `json:"n,omitzero"`
+}
+
+func (*StatsAdded) Type() string     { return "stats_added" }
+func (v *StatsAdded) About() Subject { return Subject{Player: v.Player} }
+func (v *StatsAdded) fields(c *codec) {
+	text(c, 1, &v.Player)
+	list(c, 2, &v.Deltas, messageItem)
+	text(c, 3, &v.Client)
+	number(c, 4, &v.N)
+}

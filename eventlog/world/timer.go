@@ -1,0 +1,84 @@
+package world
+
+// A TimerID names a timer. Timers that are due together run in order of it.
+type TimerID string
+
+// Check reports why id cannot be a timer's.
+func (id TimerID) Check() error { return checkID("the timer id", string(id)) }
+
+// A Timer is a call of a batch that waits for its time.
+type Timer struct {
+	ID     TimerID  `json:"timer"`
+	Due    Time     `json:"due"`
+	Batch  string   `json:"script"`
+	Player PlayerID `json:"player"` // for whom it runs
+}
+
+func (v *Timer) fields(c *codec) {
+	text(c, 1, &v.ID)
+	number(c, 2, &v.Due)
+	text(c, 3, &v.Batch)
+	text(c, 4, &v.Player)
+}
+
+// Schedule sets a timer for the player of the RunBatch that holds it.
+type Schedule struct {
+	ID          TimerID
+	DelayMillis int64
+	Batch       string
+	Args        JSON
+}
+
+// CancelTimer drops a timer, if it is pending. Only a RunBatch holds it.
+type CancelTimer struct{ ID TimerID }
+
+// FailTimer drops a timer that is due and whose script failed or rejected it,
+// provided that the script and all that it read are unchanged.
+type FailTimer struct {
+	ID      TimerID
+	Code    Code
+	Version Seq // of the script
+	Reads   []Read
+}
+
+func (*Schedule) command()    {}
+func (*CancelTimer) command() {}
+func (*FailTimer) command()   {}
+
+func (v *Schedule) fields(c *codec) {
+	text(c, 1, &v.ID)
+	number(c, 2, &v.DelayMillis)
+	text(c, 3, &v.Batch)
+	text(c, 4, &v.Args)
+}
+
+func (v *CancelTimer) fields(c *codec) { text(c, 1, &v.ID) }
+
+func (v *FailTimer) fields(c *codec) {
+	text(c, 1, &v.ID)
+	text(c, 2, &v.Code)
+	number(c, 3, &v.Version)
+	list(c, 4, &v.Reads, messageItem)
+}
+
+// TimerSet has the arguments as its text. A timer that fires leaves a BatchRan.
+type TimerSet struct{ Timer }
+
+// TimerCancelled has no text.
+type TimerCancelled struct{ Timer }
+
+// TimerFailed keeps only the code: a script's message may quote a player's text.
+type TimerFailed struct {
+	Timer
+	Code Code `json:"code"`
+}
+
+func (*TimerSet) Type() string       { return "timer_set" }
+func (*TimerCancelled) Type() string { return "timer_cancelled" }
+func (*TimerFailed) Type() string    { return "timer_failed" }
+func (v *Timer) About() Subject      { return Subject{Player: v.Player} }
+
+func (v *TimerFailed) fields(c *codec) {
+	v.Timer.fields(c)
+	text(c, 5, &v.Code)
+}
