@@ -1,0 +1,101 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// A Login is a player's token. Use it through [Client.WithToken].
+type Login struct {
+	Player    string    `json:"player"`
+	Token     string    `json:"token"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// A Player is what the world knows of one player. [Client.PlayerCities] lists their cities.
+type Player struct {
+	ID     string           `json:"id"`
+	Clan   string           `json:"clan"` // empty for none
+	Banned bool             `json:"banned"`
+	Stats  map[string]Total `json:"stats"`
+}
+
+// PlayerToken mints a token for a player whom the game's own login vouches for.
+// It needs the role server or admin.
+func (c *Client) PlayerToken(ctx context.Context, player string) (Login, error) {
+	login, err := call[Login](ctx, c, request{method: http.MethodPost, path: "/v1/tokens", body: map[string]string{"player": player}})
+	login.Player = player
+	return login, err
+}
+
+// Guest logs in by a device's random secret, of 22 characters or more. The same
+// secret is always the same player.
+func (c *Client) Guest(ctx context.Context, device string) (Login, error) {
+	return call[Login](ctx, c, request{method: http.MethodPost, path: "/v1/guests", body: map[string]string{"device": device}})
+}
+
+// Player reads one player.
+func (c *Client) Player(ctx context.Context, id string, options ...CallOption) (Player, error) {
+	return call[Player](ctx, c, newRead(route("/v1/players/%s", id), url.Values{"limit": {"1"}}, options...))
+}
+
+// PlayerCities yields the keys of a player's cities.
+func (c *Client) PlayerCities(ctx context.Context, id string, options ...CallOption) iter.Seq2[string, error] {
+	return c.pages(ctx, route("/v1/players/%s", id), options, func(p namesPage) []string { return p.Cities })
+}
+
+// Buddies yields the players whom this one trusts.
+func (c *Client) Buddies(ctx context.Context, id string, options ...CallOption) iter.Seq2[string, error] {
+	return c.pages(ctx, route("/v1/players/%s/buddies", id), options, func(p namesPage) []string { return p.Buddies })
+}
+
+// AddBuddy records that player trusts buddy.
+func (c *Client) AddBuddy(ctx context.Context, player, buddy string, options ...CallOption) (Ack, error) {
+	return call[Ack](ctx, c, newWrite(http.MethodPut, route("/v1/players/%s/buddies/%s", player, buddy), nil, options...))
+}
+
+// RemoveBuddy undoes [Client.AddBuddy].
+func (c *Client) RemoveBuddy(ctx context.Context, player, buddy string, options ...CallOption) (Ack, error) {
+	return call[Ack](ctx, c, newWrite(http.MethodDelete, route("/v1/players/%s/buddies/%s", player, buddy), nil, options...))
+}
+
+// Ban refuses a player's writes and takes their share out of the statistics. It
+// needs the role admin.
+func (c *Client) Ban(ctx context.Context, player string, options ...CallOption) (Ack, error) {
+	return call[Ack](ctx, c, newWrite(http.MethodPut, route("/v1/players/%s/ban", player), nil, options...))
+}
+
+// Unban undoes [Client.Ban].
+func (c *Client) Unban(ctx context.Context, player string, options ...CallOption) (Ack, error) {
+	return call[Ack](ctx, c, newWrite(http.MethodDelete, route("/v1/players/%s/ban", player), nil, options...))
+}
+
+// namesPage is one page of any of the API's lists of keys or ids.
+type namesPage struct {
+	Cities, Buddies, Members []string
+	Next                     string
+}
+
+func (c *Client) pages(ctx context.Context, path string, options []CallOption, list func(namesPage) []string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for query := (url.Values{}); ; {
+			page, err := call[namesPage](ctx, c, newRead(path, query, options...))
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for _, name := range list(page) {
+				if !yield(name, nil) {
+					return
+				}
+			}
+			if page.Next == "" {
+				return
+			}
+			query.Set("after", page.Next)
+		}
+	}
+}
