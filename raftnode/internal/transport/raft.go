@@ -1,0 +1,281 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/raft"
+)
+
+const (
+	rpcTimeout     = 5 * time.Second
+	pooledPerPeer  = 2 // one for entries and one for heartbeats
+	maxAppendBytes = 4 << 20
+	// The sender also waits while the receiver opens the snapshot it was sent.
+	senderIdleTimeout   = time.Minute
+	receiverIdleTimeout = 10 * time.Second
+	peerPollInterval    = 20 * time.Millisecond
+)
+
+// A Host is the node that a Raft transport serves.
+type Host interface {
+	// Replicates reports whether this node still leads in term, with a member at address.
+	Replicates(term uint64, address raft.ServerAddress) bool
+	// Install answers an offer of a snapshot. It may call install, which lets
+	// Raft take the snapshot in. No other message reaches Raft's loop meanwhile.
+	Install(offer *raft.InstallSnapshotRequest, install func() raft.RPCResponse) raft.RPCResponse
+}
+
+// Raft is Raft's network transport, with the corrections that it needs. It
+// outlives any one raft.Raft.
+type Raft struct {
+	network
+	host     Host
+	open     context.Context
+	incoming chan raft.RPC
+
+	leaderCommit atomic.Uint64
+	followers    *lru.Cache[raft.ServerID, *follower]
+
+	heartbeatMu sync.RWMutex
+	heartbeat   func(raft.RPC)
+}
+
+// network leaves out Close, which Raft would call when it stops, and keeps
+// pre-vote, which Raft turns off with a mere warning if it is hidden.
+type network interface {
+	raft.Transport
+	raft.WithPreVote
+}
+
+// follower is what a leader has seen of one peer.
+type follower struct {
+	matched atomic.Uint64
+	heard   atomic.Pointer[time.Time]
+}
+
+// stream is the port as Raft's transport wants it.
+type stream struct {
+	*inbox
+	port *Port
+}
+
+func (s stream) Accept() (net.Conn, error) {
+	conn, err := s.inbox.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &idleConn{Conn: conn, idle: receiverIdleTimeout}, nil
+}
+
+func (s stream) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	conn, err := s.port.dial(s.port.open, MemberAt(address), raftProtocol)
+	if err != nil {
+		return nil, err
+	}
+	return &idleConn{Conn: conn, idle: senderIdleTimeout}, nil
+}
+
+// Raft starts the port's Raft transport, which ends with the port.
+func (p *Port) Raft(host Host, logger hclog.Logger) *Raft {
+	inner := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream:  stream{p.inboxes[raftProtocol], p},
+		Logger:  logger,
+		MaxPool: pooledPerPeer,
+		Timeout: rpcTimeout,
+		// Pipelined replication can block for good after a rejection (hashicorp/raft#612).
+		MaxRPCsInFlight:         1,
+		MsgpackUseNewTimeFormat: true,
+	})
+	t := &Raft{network: inner, host: host, open: p.open, incoming: make(chan raft.RPC)}
+	t.followers, _ = lru.New[raft.ServerID, *follower](rememberedPeers) // fails only on a size below 1
+	inner.SetHeartbeatHandler(t.takeHeartbeat)
+	p.closeRaft = inner.Close
+	p.running.Go(t.relay)
+	return t
+}
+
+// Consumer implements raft.Transport.
+func (t *Raft) Consumer() <-chan raft.RPC { return t.incoming }
+
+// SetHeartbeatHandler implements raft.Transport. Call it with nil before Raft
+// stops: heartbeats bypass Raft's loop, and could write to a closed log.
+func (t *Raft) SetHeartbeatHandler(handle func(raft.RPC)) {
+	t.heartbeatMu.Lock()
+	defer t.heartbeatMu.Unlock()
+	t.heartbeat = handle
+}
+
+var errStopped = errors.New("raft is not running")
+
+func (t *Raft) takeHeartbeat(rpc raft.RPC) {
+	t.heartbeatMu.RLock()
+	defer t.heartbeatMu.RUnlock()
+	if t.heartbeat == nil {
+		rpc.Respond(&raft.AppendEntriesResponse{}, errStopped)
+		return
+	}
+	t.heartbeat(rpc)
+}
+
+// relay hands Raft the messages from its peers, one at a time.
+func (t *Raft) relay() {
+	for {
+		select {
+		case <-t.open.Done():
+			return
+		case rpc := <-t.network.Consumer():
+			switch message := rpc.Command.(type) {
+			case *raft.InstallSnapshotRequest:
+				t.relaySnapshot(rpc, message)
+				continue
+			case *raft.AppendEntriesRequest:
+				t.leaderCommit.Store(message.LeaderCommitIndex)
+				// Raft commits up to the end of the follower's own log, though
+				// only the part that this message reaches is known to match.
+				message.LeaderCommitIndex = min(message.LeaderCommitIndex, lastIndex(message))
+			}
+			t.pass(rpc)
+		}
+	}
+}
+
+func (t *Raft) pass(rpc raft.RPC) {
+	select {
+	case t.incoming <- rpc:
+	case <-t.open.Done():
+	}
+}
+
+func (t *Raft) relaySnapshot(rpc raft.RPC, offer *raft.InstallSnapshotRequest) {
+	response := t.host.Install(offer, func() raft.RPCResponse {
+		answered := make(chan raft.RPCResponse, 1)
+		t.pass(raft.RPC{Command: offer, Reader: rpc.Reader, RespChan: answered})
+		select {
+		case response := <-answered:
+			return response
+		case <-t.open.Done():
+			return raft.RPCResponse{Error: errStopped}
+		}
+	})
+	if t.open.Err() != nil {
+		return // Raft may still be reading
+	}
+	go func() {
+		// The sender reads no answer until it has sent everything.
+		_, _ = io.Copy(io.Discard, rpc.Reader)
+		rpc.RespChan <- response
+	}()
+}
+
+func lastIndex(message *raft.AppendEntriesRequest) uint64 {
+	return message.PrevLogEntry + uint64(len(message.Entries))
+}
+
+// LeaderCommit is the commit index that a leader last told this node.
+func (t *Raft) LeaderCommit() uint64 { return t.leaderCommit.Load() }
+
+// Matched returns how much of the log a peer is known to hold, and whether it
+// has answered this node, as its leader, within the given time.
+func (t *Raft) Matched(id raft.ServerID, within time.Duration) (index uint64, live bool) {
+	peer := t.follower(id)
+	return peer.matched.Load(), peer.heardSince(time.Now().Add(-within))
+}
+
+func (t *Raft) follower(id raft.ServerID) *follower {
+	peer, known := t.followers.Get(id)
+	if !known {
+		peer = new(follower)
+		t.followers.Add(id, peer)
+	}
+	return peer
+}
+
+func (f *follower) heardSince(moment time.Time) bool {
+	heard := f.heard.Load()
+	return heard != nil && heard.After(moment)
+}
+
+// AppendEntries implements raft.Transport.
+func (t *Raft) AppendEntries(id raft.ServerID, to raft.ServerAddress, message *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
+	// Raft caps a message in entries only. It learns from message.Entries how
+	// far it has come, so it sends the rest next.
+	size := 0
+	for i, entry := range message.Entries {
+		if size += len(entry.Data); size > maxAppendBytes && i > 0 {
+			message.Entries = message.Entries[:i]
+			break
+		}
+	}
+	heartbeat := lastIndex(message) == 0
+	if err := t.network.AppendEntries(id, to, message, answer); err != nil {
+		if !heartbeat {
+			t.awaitPeer(id, to, message.Term)
+		}
+		return err
+	}
+	peer := t.follower(id)
+	peer.heard.Store(new(time.Now()))
+	if answer.Success && !heartbeat {
+		peer.matched.Store(lastIndex(message))
+	}
+	return nil
+}
+
+// InstallSnapshot implements raft.Transport.
+func (t *Raft) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, offer *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
+	err := t.network.InstallSnapshot(id, to, offer, answer, data)
+	if err != nil {
+		if checkpoint, ok := data.(io.Closer); ok {
+			checkpoint.Close() // it pins files, and the wait may be long
+		}
+		t.awaitPeer(id, to, offer.Term)
+	}
+	return err
+}
+
+// awaitPeer holds a failure back until the peer answers a heartbeat again.
+// Left to itself, Raft would take a checkpoint for each try at a dead peer, and
+// back off so far that one who returns waits ten seconds for its first entry.
+func (t *Raft) awaitPeer(id raft.ServerID, address raft.ServerAddress, term uint64) {
+	failed := time.Now()
+	for !t.follower(id).heardSince(failed) && t.open.Err() == nil && t.host.Replicates(term, address) {
+		time.Sleep(peerPollInterval)
+	}
+}
+
+// RequestPreVote implements raft.WithPreVote.
+func (t *Raft) RequestPreVote(id raft.ServerID, to raft.ServerAddress, message *raft.RequestPreVoteRequest, answer *raft.RequestPreVoteResponse) error {
+	return pastStaleConnections(func() error { return t.network.RequestPreVote(id, to, message, answer) })
+}
+
+// RequestVote implements raft.Transport.
+func (t *Raft) RequestVote(id raft.ServerID, to raft.ServerAddress, message *raft.RequestVoteRequest, answer *raft.RequestVoteResponse) error {
+	return pastStaleConnections(func() error { return t.network.RequestVote(id, to, message, answer) })
+}
+
+// TimeoutNow implements raft.Transport.
+func (t *Raft) TimeoutNow(id raft.ServerID, to raft.ServerAddress, message *raft.TimeoutNowRequest, answer *raft.TimeoutNowResponse) error {
+	return pastStaleConnections(func() error { return t.network.TimeoutNow(id, to, message, answer) })
+}
+
+// pastStaleConnections repeats a message that is safe to repeat. Between
+// elections the pooled connections go stale, and each would cost a whole round.
+func pastStaleConnections(send func() error) error {
+	err := send()
+	for range pooledPerPeer {
+		var unreached *UnreachedError
+		if err == nil || errors.As(err, &unreached) {
+			break
+		}
+		err = send()
+	}
+	return err
+}
