@@ -129,6 +129,8 @@ type CityPlaced struct {
 type CityEdited struct {
 	Plot
 	Revision uint64 `json:"revision"`
+	// Renamed says that the country's map changed, which must be known even once the text is erased.
+	Renamed bool `json:"renamed,omitzero"`
 }
 
 // CityRemoved has no text.
@@ -170,6 +172,7 @@ func (v *CityPlaced) fields(c *codec) {
 func (v *CityEdited) fields(c *codec) {
 	v.Plot.fields(c)
 	number(c, 3, &v.Revision)
+	flag(c, 4, &v.Renamed)
 }
 
 func (v *CityTransferred) fields(c *codec) {

@@ -17,6 +17,13 @@ type Person struct {
 	Player PlayerID `json:"player"`
 }
 
+// A Standing is what a ban takes out of the totals, and its end puts back.
+type Standing struct {
+	Person
+	Reported bool     `json:"reported"` // they count as a player
+	Share    Counters `json:"share"`
+}
+
 // SetBuddy adds a buddy to a player's list, or takes one off.
 type SetBuddy struct {
 	Trust
@@ -55,8 +62,8 @@ type (
 	ClanInvited    struct{ Membership }
 	ClanUninvited  struct{ Membership } // withdrawn or declined
 	ClanJoined     struct{ Membership }
-	PlayerBanned   struct{ Person }
-	PlayerUnbanned struct{ Person }
+	PlayerBanned   struct{ Standing }
+	PlayerUnbanned struct{ Standing }
 	// PlayerErased covers the text of every earlier event whose subject is this player.
 	PlayerErased struct{ Person }
 	// ClanLeft is also an expulsion, by another actor. With no leader left, the clan has ended.
@@ -92,6 +99,12 @@ func (v *Membership) fields(c *codec) {
 }
 
 func (v *Person) fields(c *codec) { text(c, 1, &v.Player) }
+
+func (v *Standing) fields(c *codec) {
+	v.Person.fields(c)
+	flag(c, 2, &v.Reported)
+	list(c, 3, &v.Share, messageItem)
+}
 
 func (v *SetBuddy) fields(c *codec) {
 	v.Trust.fields(c)

@@ -25,6 +25,9 @@ type StatsAdded struct {
 	Deltas Counters `json:"deltas"`
 	Client string   `json:"client,omitzero"`
 	N      uint64   `json:"n,omitzero"`
+	// With these two, the totals follow from the events without any player's share.
+	First    bool `json:"first,omitzero"`    // the player has not reported before
+	Withheld bool `json:"withheld,omitzero"` // the player is banned, so the totals stay
 }
 
 func (*StatsAdded) Type() string     { return "stats_added" }
@@ -34,4 +37,6 @@ func (v *StatsAdded) fields(c *codec) {
 	list(c, 2, &v.Deltas, messageItem)
 	text(c, 3, &v.Client)
 	number(c, 4, &v.N)
+	flag(c, 5, &v.First)
+	flag(c, 6, &v.Withheld)
 }

@@ -1,0 +1,89 @@
+package projections
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/bloom"
+	"github.com/cockroachdb/pebble/vfs"
+)
+
+const (
+	blockCacheBytes = 192 << 20
+	memTableBytes   = 16 << 20
+)
+
+// Options say where a database lives and whom it tells. All may be left out.
+type Options struct {
+	FS     vfs.FS
+	Logger *slog.Logger
+	// Fatal is told of an error that the database cannot go on from, such as a
+	// failed sync. It must not return. By default it logs and ends the process.
+	Fatal func(error)
+}
+
+func (o Options) withDefaults() Options {
+	if o.FS == nil {
+		o.FS = vfs.Default
+	}
+	if o.Logger == nil {
+		o.Logger = slog.Default()
+	}
+	if o.Fatal == nil {
+		o.Fatal = func(err error) {
+			o.Logger.Error("stopping: the storage failed", "error", err)
+			os.Exit(1)
+		}
+	}
+	return o
+}
+
+// PebbleOptions returns what every database of a node has in common.
+func PebbleOptions(o Options) *pebble.Options {
+	o = o.withDefaults()
+	// With a Split, iterators can seek past the old versions of a key.
+	comparer := *pebble.DefaultComparer
+	comparer.Split = func(key []byte) int { return len(key) }
+	return &pebble.Options{
+		FS:       o.FS,
+		Comparer: &comparer,
+		// Pebble v2 still opens this format, and refuses v1's default.
+		FormatMajorVersion: pebble.FormatVirtualSSTables,
+		MemTableSize:       memTableBytes,
+		Logger:             pebbleLogger{o},
+		EventListener: &pebble.EventListener{
+			BackgroundError: func(err error) { o.Logger.Error("background work failed", "from", "pebble", "error", err) },
+		},
+	}
+}
+
+// stateOptions tunes Pebble for many small rows, read by key. The caller unrefs the cache.
+func stateOptions(o Options) *pebble.Options {
+	options := PebbleOptions(o)
+	options.Cache = pebble.NewCache(blockCacheBytes)
+	options.MemTableStopWritesThreshold = 4
+	options.L0StopWritesThreshold = 64
+	options.MaxConcurrentCompactions = func() int { return 2 }
+	for level := range 7 {
+		options.Levels = append(options.Levels, pebble.LevelOptions{
+			FilterPolicy:   bloom.FilterPolicy(10),
+			TargetFileSize: 4 << 20 << min(level, 4),
+		})
+	}
+	return options
+}
+
+type pebbleLogger struct{ Options }
+
+func (l pebbleLogger) Infof(format string, args ...any) {
+	l.Logger.Debug(fmt.Sprintf(format, args...), "from", "pebble")
+}
+
+// Fatalf must not return: Pebble would report the failed commit as a success.
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	l.Fatal(err)
+	panic(err)
+}

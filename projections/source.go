@@ -1,0 +1,73 @@
+package projections
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/cockroachdb/pebble"
+)
+
+// A source reads committed rows. It keeps its first error and reads on as if
+// the row were absent, which spares rules and folds a check at each step. Whoever
+// made it looks at err before anything that was read is committed or served.
+type source struct {
+	reader pebble.Reader // nil for a State that lives in memory
+	cache  *rowCache     // only a Writer has one
+	err    error
+}
+
+func (s *source) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *source) get(key string) string {
+	if s.cache == nil || key[0] == receiptPrefix[0] { // a receipt is seldom asked for twice
+		return s.read(key)
+	}
+	row, ok := s.cache.rows.Get(key)
+	if !ok {
+		row = s.read(key)
+		s.cache.add(key, row)
+	}
+	return row
+}
+
+func (s *source) read(key string) string {
+	if s.reader == nil {
+		return ""
+	}
+	row, closer, err := s.reader.Get([]byte(key))
+	if err != nil {
+		if !errors.Is(err, pebble.ErrNotFound) {
+			s.fail(err)
+		}
+		return ""
+	}
+	defer closer.Close()
+	return string(row)
+}
+
+// scan yields the rows from one key up to another, in order.
+func (s *source) scan(from, to string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		if s.reader == nil {
+			return
+		}
+		rows, err := s.reader.NewIter(&pebble.IterOptions{LowerBound: []byte(from), UpperBound: []byte(to)})
+		if err != nil {
+			s.fail(err)
+			return
+		}
+		defer func() { s.fail(rows.Close()) }()
+		// NextPrefix seeks past a busy row's old versions, where Next steps over each.
+		for rows.First(); rows.Valid(); rows.NextPrefix() {
+			key := rows.Key()
+			both := string(key) + string(rows.Value())
+			if !yield(both[:len(key)], both[len(key):]) {
+				return
+			}
+		}
+	}
+}

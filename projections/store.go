@@ -1,0 +1,134 @@
+package projections
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble"
+
+	"example.com/cadastre/eventlog"
+	"example.com/cadastre/eventlog/world"
+)
+
+// A Store is one Pebble database with the log and all views. Any goroutine may
+// read it; one writes it, through its Writer.
+type Store struct {
+	db        *pebble.DB
+	options   Options
+	writer    *Writer
+	committed atomic.Pointer[commit]
+	pages     *pageCache
+	history   *history
+
+	holders  atomic.Int64 // the opener is one; at 0 it is closed for good
+	released chan struct{}
+	close    func() error
+}
+
+// A commit is where the Store stood after one.
+type commit struct {
+	head
+	position []byte
+}
+
+// Open opens or creates the database in dir.
+func Open(dir string, o Options) (*Store, error) {
+	o = o.withDefaults()
+	options := stateOptions(o)
+	defer options.Cache.Unref()
+	db, err := pebble.Open(dir, options)
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", dir, err)
+	}
+	s := &Store{db: db, options: o, pages: newPageCache(), released: make(chan struct{})}
+	s.holders.Store(1)
+	s.close = sync.OnceValue(s.shutDown)
+	if err := s.load(); err != nil {
+		return nil, errors.Join(fmt.Errorf("reading %s: %w", dir, err), db.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) load() error {
+	log, err := eventlog.Open(s.db)
+	if err != nil {
+		return err
+	}
+	rows := &source{reader: s.db, cache: newRowCache()}
+	s.writer = &Writer{store: s, log: log, state: loadState(rows, emptyCatalog()), staged: s.db.NewBatch()}
+	s.committed.Store(&commit{s.writer.state.head, []byte(rows.read(positionKey))})
+	if rows.err != nil {
+		return rows.err
+	}
+	s.history, err = startHistory(s)
+	return err
+}
+
+// DB returns the database, for checkpoints and for the keys that begin with 'N'.
+func (s *Store) DB() *pebble.DB { return s.db }
+
+// Writer returns the Store's one Writer.
+func (s *Store) Writer() *Writer { return s.writer }
+
+// Seq returns the number of the last event that was committed.
+func (s *Store) Seq() world.Seq { return s.committed.Load().seq }
+
+// Position returns what the last commit was given.
+func (s *Store) Position() []byte { return s.committed.Load().position }
+
+// World returns the world's identity, which is empty before event 1.
+func (s *Store) World() world.Identity { return s.committed.Load().identity }
+
+// Settings returns the current settings, which must not be changed.
+func (s *Store) Settings() *world.Settings { return s.committed.Load().settings }
+
+// Hold keeps the Store open until Release. It is false once the Store has closed.
+func (s *Store) Hold() bool {
+	for {
+		holders := s.holders.Load()
+		if holders == 0 || s.holders.CompareAndSwap(holders, holders+1) {
+			return holders != 0
+		}
+	}
+}
+
+// Release ends a Hold.
+func (s *Store) Release() {
+	if s.holders.Add(-1) == 0 {
+		close(s.released)
+	}
+}
+
+// Close waits for all holders, as Pebble panics when it is used after closing.
+func (s *Store) Close() error { return s.close() }
+
+func (s *Store) shutDown() error {
+	s.Release()
+	<-s.released
+	s.history.stop()
+	return s.db.Close()
+}
+
+// A View is a State that stands still, with the log up to it.
+type View struct {
+	State
+	snapshot *pebble.Snapshot
+}
+
+// Log returns the reader for package eventlog.
+func (v *View) Log() pebble.Reader { return v.snapshot }
+
+// Read calls read with the Store as of now. If the storage fails meanwhile, it
+// returns that error, and whatever read found is void.
+func (s *Store) Read(read func(*View) error) error {
+	snapshot := s.db.NewSnapshot()
+	defer snapshot.Close()
+	view := &View{loadState(&source{reader: snapshot}, s.committed.Load().catalog), snapshot}
+	err := read(view)
+	if view.Err() != nil {
+		return view.Err()
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+package rules
+
+import (
+	"cmp"
+	"math/bits"
+	"time"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+)
+
+// firstReportSpan is how long a player is taken to have played before their first report.
+const firstReportSpan = time.Minute
+
+func (t *turn) report(c *world.Report) error {
+	player, err := t.reporter(c)
+	if err == nil && c.Client != "" {
+		err = world.CheckClientName(c.Client)
+	}
+	if err != nil {
+		return err
+	}
+	share := t.Share(player)
+	if c.Client != "" && share.Counted(c.Client, c.N) {
+		return nil
+	}
+	deltas := make(world.Counters, 0, len(c.Counters))
+	for i, counter := range c.Counters {
+		if i > 0 && counter.Stat <= c.Counters[i-1].Stat {
+			return world.Reject(world.Invalid, "the stat %.64q is repeated or out of order", counter.Stat)
+		}
+		if counter.Value, err = t.delta(&share, counter, c.Absolute); err != nil {
+			return err
+		}
+		if counter.Value != 0 {
+			deltas = append(deltas, counter)
+		}
+	}
+	if first := player != "" && share.Version == 0; first || len(deltas) > 0 {
+		t.record(&world.StatsAdded{Player: player, Deltas: deltas, Client: c.Client, N: c.N,
+			First: first, Withheld: t.Player(player).Banned})
+	}
+	return nil
+}
+
+// reporter returns whose report it is. Only a Candy Box client with no save code has none.
+func (t *turn) reporter(c *world.Report) (world.PlayerID, error) {
+	if t.actor.Role == world.RoleNone && t.Settings().CandyBox && !c.Absolute {
+		return "", t.playersMay(world.WriteStats)
+	}
+	player, err := t.actingForPlayer(c.Player)
+	return player, cmp.Or(t.allow(world.WriteStats), err)
+}
+
+// delta returns by how much a counter changes a player's value, if it may.
+func (t *turn) delta(share *projections.Share, c world.Counter, absolute bool) (int64, error) {
+	stat, declared := t.Settings().Stats[c.Stat]
+	if !declared {
+		return 0, world.Reject(world.UnknownStat, "%.64q is not among the stats in this world's settings", c.Stat)
+	}
+	before := share.Value(c.Stat)
+	delta, after := c.Value, before+c.Value
+	if absolute {
+		delta, after = c.Value-before, c.Value
+	}
+	switch {
+	case delta == 0:
+	case stat.ServerOnly && !t.trusted():
+		return 0, world.Reject(world.Forbidden, "only the server may change %q", c.Stat)
+	case (after > before) != (delta > 0):
+		return 0, world.Reject(world.OutOfBounds, "%q is %d, and this change of it does not fit 64 bits", c.Stat, before)
+	case stat.Min != nil && after < *stat.Min:
+		return 0, world.Reject(world.OutOfBounds, "%q would be %d, below its min of %d", c.Stat, after, *stat.Min)
+	case stat.Max != nil && after > *stat.Max:
+		return 0, world.Reject(world.OutOfBounds, "%q would be %d, above its max of %d", c.Stat, after, *stat.Max)
+	case stat.MaxPerSecond != nil && delta > 0 && !t.trusted():
+		span := firstReportSpan.Milliseconds()
+		if share.LastReport != 0 {
+			span = int64(t.now - share.LastReport)
+		}
+		if tooFast(delta, span, *stat.MaxPerSecond) {
+			return 0, world.Reject(world.OutOfBounds, "%q gained %d in %s s, above its max_per_second of %s",
+				c.Stat, delta, world.Thousandths(span), *stat.MaxPerSecond)
+		}
+	}
+	return delta, nil
+}
+
+// tooFast compares gain with rate × span in 128 bits, as both sides can pass 64.
+func tooFast(gain, spanMillis int64, perSecond world.Thousandths) bool {
+	gainHigh, gainLow := bits.Mul64(uint64(gain), 1000*1000)
+	mostHigh, mostLow := bits.Mul64(uint64(perSecond), uint64(spanMillis))
+	return cmp.Or(cmp.Compare(gainHigh, mostHigh), cmp.Compare(gainLow, mostLow)) > 0
+}
