@@ -1,0 +1,45 @@
+// What a page shows in place of its content: loading, empty or failed.
+
+import { CadastreError } from "../client.js";
+import { html } from "./dom.js";
+import { capitalized } from "./format.js";
+import { icon } from "./icons.js";
+
+/** @param {string} what */
+export function loadingState(what) {
+  return html("div", { class: "state", role: "status" }, html("span", { class: "spinner" }), html("p", {}, `Loading ${what}…`));
+}
+
+/**
+ * @param {import("./icons.js").IconName} symbol @param {string} title @param {string} text
+ * @param {...import("./dom.js").Child} extras
+ */
+export function messageState(symbol, title, text, ...extras) {
+  return html(
+    "div",
+    { class: "state" },
+    html("span", { class: "state-icon" }, icon(symbol)),
+    html("h1", {}, title),
+    html("p", {}, text),
+    ...extras,
+  );
+}
+
+/** @param {string} label @param {() => unknown} click @param {string} [kind] */
+export function button(label, click, kind = "") {
+  return html("button", { type: "button", class: `button ${kind}`, click }, label);
+}
+
+/** Words an error for the visitor. @param {unknown} error */
+export function explain(error) {
+  if (!(error instanceof CadastreError)) return error instanceof Error ? error.message : String(error);
+  if (error.maybeApplied) return "The server did not answer, so this may or may not have happened. Check the map before you try again.";
+  if (error.code === "unreachable") return "The server does not answer. Check your connection and try again.";
+  if (error.code === "rate_limited") return "That was too fast for this world. Wait a moment and try again.";
+  return capitalized(error.message).replace(/\.?$/, ".");
+}
+
+/** @param {unknown} error @param {string} code */
+export function hasCode(error, code) {
+  return error instanceof CadastreError && error.code === code;
+}
