@@ -2,4 +2,7 @@
 package admin
 
 // Commands are this package's subcommands.
-type Commands struct{}
+type Commands struct {
+	Config  configCommands `cmd:"" help:"Read and change the world's settings."`
+	Version versionCommand `cmd:"" help:"Print the versions of this build and of the formats that it writes."`
+}
