@@ -19,10 +19,19 @@ type Flags struct {
 
 // Client returns a client of the cluster.
 func (f Flags) Client() (*client.Client, error) {
-	if f.Token == "" {
-		return nil, errors.New("this command needs a token: give --token")
+	token, err := f.Bearer()
+	if err != nil {
+		return nil, err
 	}
-	return client.New(client.Options{URLs: f.URLs(), Token: strings.TrimSpace(f.Token)})
+	return client.New(client.Options{URLs: f.URLs(), Token: token})
+}
+
+// Bearer returns the token to send.
+func (f Flags) Bearer() (string, error) {
+	if f.Token == "" {
+		return "", errors.New("this command needs a token: give --token")
+	}
+	return strings.TrimSpace(f.Token), nil
 }
 
 // URLs returns the nodes' addresses. A bare host and port, as "serve --http"
