@@ -35,6 +35,17 @@ type Call struct {
 	Args   JSON
 }
 
+// MaxArgsDepth is how deep a batch's arguments may be nested.
+const MaxArgsDepth = 64
+
+// Check reports what is wrong with the call in any world.
+func (v *Call) Check() error {
+	if v.Args.depth() > MaxArgsDepth {
+		return Reject(Invalid, "the arguments are nested more than %d deep", MaxArgsDepth)
+	}
+	return CheckBatchName(v.Name)
+}
+
 // RunBatch is what one run of a script read and did. It is applied, all or
 // nothing, only while the script and all that it read are unchanged.
 type RunBatch struct {

@@ -42,6 +42,7 @@ func (t *turn) runBatch(c *world.RunBatch) (err error) {
 	if c.Timer == "" {
 		_, call.Player, err = Admit(t.State, t.actor, call)
 	} else {
+		defer t.actAs(t.actor)
 		var timer projections.PendingTimer
 		timer, err = t.dueTimer(c.Timer)
 		t.actor, call.Player = timer.Actor, timer.Player
@@ -59,6 +60,9 @@ func (t *turn) runBatch(c *world.RunBatch) (err error) {
 		return nil
 	})
 }
+
+// actAs undoes a timer's change of actor, as the next timer may be in the same Group.
+func (t *turn) actAs(actor world.Actor) { t.actor = actor }
 
 // scripted decides a script's commands. They all passed in its draft, so a
 // rejection here means that the world has moved, unless it is the script's own.

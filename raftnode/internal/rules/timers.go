@@ -35,6 +35,7 @@ func (t *turn) cancelTimer(c *world.CancelTimer) error {
 func (t *turn) failTimer(c *world.FailTimer) error {
 	timer, err := t.dueTimer(c.ID)
 	if err = cmp.Or(err, t.unchanged(t.Batch(timer.Batch), c.Version, c.Reads)); err == nil {
+		defer t.actAs(t.actor)
 		t.actor = timer.Actor
 		t.record(&world.TimerFailed{Timer: timer.Timer, Code: c.Code})
 	}

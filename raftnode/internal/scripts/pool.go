@@ -1,0 +1,137 @@
+package scripts
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// idleLifetime is how long a worker is kept without work.
+const idleLifetime = time.Minute
+
+var errClosed = errors.New("the node is shutting down")
+
+// A Pool lends workers, which it starts as they are needed. One script gets at
+// most half of them, so that a flood of calls to a slow one holds up no other.
+type Pool struct {
+	size  int64
+	slots *semaphore.Weighted
+
+	mu     sync.Mutex
+	shares map[string]*share // only of scripts that have a caller
+	idle   []*Worker         // the last used is last, and the first to be lent
+	closed bool
+}
+
+// A share is one script's half of the pool.
+type share struct {
+	slots   *semaphore.Weighted
+	callers int
+}
+
+// NewPool returns a pool that suits this machine.
+func NewPool() *Pool { return newPool(min(max(2*runtime.GOMAXPROCS(0), 8), 32)) }
+
+func newPool(size int) *Pool {
+	return &Pool{size: int64(size), slots: semaphore.NewWeighted(int64(size)), shares: map[string]*share{}}
+}
+
+// Lend calls use with a worker for the named script, once one is free. Callers
+// are served in order. The context bounds only the wait.
+func (p *Pool) Lend(ctx context.Context, script string, use func(*Worker) error) error {
+	share := p.join(script)
+	defer p.leave(script, share)
+	for _, slots := range []*semaphore.Weighted{share.slots, p.slots} {
+		if err := slots.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer slots.Release(1)
+	}
+	worker, err := p.take(ctx)
+	if err != nil {
+		return err
+	}
+	defer p.put(worker)
+	return use(worker)
+}
+
+func (p *Pool) join(script string) *share {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.shares[script] == nil {
+		p.shares[script] = &share{slots: semaphore.NewWeighted(p.size / 2)}
+	}
+	p.shares[script].callers++
+	return p.shares[script]
+}
+
+func (p *Pool) leave(script string, s *share) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.callers--; s.callers == 0 {
+		delete(p.shares, script)
+	}
+}
+
+func (p *Pool) take(ctx context.Context) (*Worker, error) {
+	p.mu.Lock()
+	for len(p.idle) > 0 {
+		worker := p.idle[len(p.idle)-1]
+		if p.idle = p.idle[:len(p.idle)-1]; worker.usable() {
+			p.mu.Unlock()
+			return worker, nil
+		}
+		worker.stop()
+	}
+	closed := p.closed
+	p.mu.Unlock()
+	if closed {
+		return nil, errClosed
+	}
+	return startWorker(ctx)
+}
+
+func (p *Pool) put(worker *Worker) {
+	p.mu.Lock()
+	keep := worker.usable() && !p.closed
+	if keep {
+		worker.idleSince = time.Now()
+		p.idle = append(p.idle, worker)
+	}
+	p.mu.Unlock()
+	if !keep {
+		worker.stop()
+	}
+}
+
+// Tend stops the workers that have long been idle, until the context ends. Then
+// it closes the pool: workers that are on loan stop when they come back.
+func (p *Pool) Tend(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(idleLifetime):
+			p.trim(false)
+		case <-ctx.Done():
+			p.trim(true)
+			return
+		}
+	}
+}
+
+func (p *Pool) trim(closing bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = closing
+	p.idle = slices.DeleteFunc(p.idle, func(worker *Worker) bool {
+		unwanted := closing || time.Since(worker.idleSince) >= idleLifetime
+		if unwanted {
+			worker.stop()
+		}
+		return unwanted
+	})
+}

@@ -1,0 +1,144 @@
+package scripts
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Script is source with the name that its errors show. Workers keep compiled
+// scripts by name and hash.
+type Script struct{ Name, Hash, Source string }
+
+// A Job is one run of a script.
+type Job struct {
+	Script
+	Player, Timer string // None to the script, if empty
+	NowMillis     int64
+	Args          string // JSON
+	// Cities are answers to ctx.city that the script is likely to want, by key. Each
+	// saves a round trip. The host hears of those that are used, as the method "saw".
+	Cities map[string]string
+}
+
+// MaxCities is how many cities may go ahead with a Job.
+const MaxCities = 8
+
+// A Host carries out the calls of ctx, in order.
+type Host interface {
+	// Call takes a method's arguments as a JSON object, without those that are
+	// None, and answers in JSON. An error ends the run.
+	Call(method string, arguments []byte) ([]byte, error)
+}
+
+// Output is what a run leaves.
+type Output struct {
+	Result  string // JSON
+	Printed string
+}
+
+// A Failure is a run that did not reach its end. Both texts may quote whatever
+// the script had read, so neither is for a player.
+type Failure struct {
+	Summary   string // with the line and column, where they are known
+	Traceback string
+	// Cause is the host's error, if that is what ended the run.
+	Cause error
+	// Killed says that the process was ended from outside, by the kill timer or
+	// otherwise, which can befall a good script on a bad machine.
+	Killed bool
+}
+
+func (f *Failure) Error() string { return f.Summary }
+
+// Check compiles a script, runs its top level, and looks for its function run.
+func (w *Worker) Check(script Script) *Failure {
+	_, failure := w.converse(script, nil, checkKind, []string{script.Name, script.Hash})
+	return failure
+}
+
+// Run calls a script's function run.
+func (w *Worker) Run(job Job, host Host) (Output, *Failure) {
+	fields := []string{job.Name, job.Hash, job.Player, job.Timer, strconv.FormatInt(job.NowMillis, 10), job.Args}
+	for key, city := range job.Cities {
+		fields = append(fields, key, city)
+	}
+	return w.converse(job.Script, host, runKind, fields)
+}
+
+func (w *Worker) converse(script Script, host Host, kind byte, fields []string) (Output, *Failure) {
+	killer := time.AfterFunc(MaxDuration, func() {
+		w.overdue.Store(true)
+		w.kill()
+	})
+	defer func() { w.retired = !killer.Stop() || w.retired }()
+
+	var printed excerpt
+	var refused *Failure // by the host; the script may run on until it next asks
+	for err := w.send(kind, fields...); err == nil; {
+		var m message
+		if m, err = w.receive(); err != nil {
+			break
+		}
+		switch m.kind {
+		case sourceKind:
+			err = w.send(answerKind, script.Source)
+		case askKind, tellKind:
+			var answer []byte
+			if refused == nil {
+				answer, refused = callHost(host, m)
+			}
+			if m.kind == askKind && refused != nil {
+				err = w.send(stopKind)
+			} else if m.kind == askKind {
+				err = w.send(answerKind, string(answer))
+			}
+		case printKind:
+			if refused == nil {
+				fmt.Fprintln(&printed, m.field(0))
+			}
+		case retireKind:
+			w.retired = true
+		case doneKind:
+			return Output{m.field(0), validText(printed)}, refused
+		case failKind:
+			if refused == nil {
+				refused = &Failure{Summary: m.field(0), Traceback: m.field(1)}
+			}
+			return Output{Printed: validText(printed)}, refused
+		default:
+			err = errGarbled
+		}
+	}
+	if w.stop(); refused == nil {
+		refused = w.postMortem()
+	}
+	return Output{Printed: validText(printed)}, refused
+}
+
+func callHost(host Host, m message) ([]byte, *Failure) {
+	method, position := m.field(0), m.field(1)
+	answer, err := host.Call(method, []byte(m.field(2)))
+	if err != nil {
+		summary := fmt.Sprintf("%s: ctx.%s: %v", position, method, err)
+		return nil, &Failure{Summary: summary, Traceback: summary, Cause: err}
+	}
+	return answer, nil
+}
+
+// postMortem says why a worker that has been stopped fell silent.
+func (w *Worker) postMortem() *Failure {
+	lastWords := validText(w.stderr)
+	switch {
+	case strings.Contains(lastWords, outOfMemory), strings.Contains(lastWords, "stack overflow"):
+		return &Failure{Summary: errMemory.Error()}
+	case w.overdue.Load():
+		return &Failure{Summary: fmt.Sprintf("the script ran for more than %s", MaxDuration), Killed: true}
+	}
+	return &Failure{Summary: fmt.Sprintf("the script's process ended (%v)", w.command.ProcessState), Traceback: lastWords, Killed: true}
+}
+
+func validText[T ~string | ~[]byte](text T) string {
+	return strings.ToValidUTF8(string(text[:min(len(text), MaxPrintBytes)]), "\uFFFD")
+}

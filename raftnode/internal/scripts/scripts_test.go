@@ -1,0 +1,234 @@
+package scripts
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func testPool(t *testing.T, size int) *Pool {
+	pool := newPool(size)
+	t.Cleanup(func() { pool.trim(true) })
+	return pool
+}
+
+// A transcript is a host that notes each call, and refuses any that names "forbidden".
+type transcript []string
+
+var errForbidden = errors.New("forbidden")
+
+func (h *transcript) Call(method string, arguments []byte) ([]byte, error) {
+	*h = append(*h, method+string(arguments))
+	if strings.Contains(string(arguments), "forbidden") {
+		return nil, errForbidden
+	}
+	return []byte(`"from the host"`), nil
+}
+
+func scriptOf(source string) Script { return Script{Name: "test", Hash: source, Source: source} }
+
+// jobOf makes a job of the body of run, whose lines count from 2.
+func jobOf(body, args string) Job {
+	return Job{Script: scriptOf("def run(ctx, args):\n  " + strings.ReplaceAll(body, "\n", "\n  ")), Args: args}
+}
+
+func run(t *testing.T, pool *Pool, job Job) (output Output, calls transcript, failure *Failure) {
+	t.Helper()
+	lend(t, pool, func(w *Worker) { output, failure = w.Run(job, &calls) })
+	return output, calls, failure
+}
+
+func lend(t *testing.T, pool *Pool, use func(*Worker)) {
+	t.Helper()
+	if err := pool.Lend(t.Context(), "test", func(w *Worker) error { use(w); return nil }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestResults(t *testing.T) {
+	pool := testPool(t, 2)
+	for _, c := range []struct{ body, args, want string }{
+		{`pass`, `{}`, `null`},
+		{`return args + 1`, `9007199254740992`, `9007199254740993`},
+		{`return args * args`, `-18446744073709551617`, `340282366920938463500268095579187314689`},
+		{`return args`, `[0.1,0.10000000000000000001,1.50,0.0,0.00,-0.0,1E3,1e400]`, `[0.1,0.10000000000000000001,1.50,0.0,0.00,-0.0,1E3,1e400]`},
+		{`return {"moved": sorted(args)}`, `[2.50,1.10]`, `{"moved":[1.10,2.50]}`},
+		{`return [args * 2, args + 0, args < 2, type(args)]`, `1.50`, `[3.0,1.5,true,"float"]`},
+		{`return (args, None, True, 1e21)`, `"<é\u0000😀>"`, `["<é\u0000😀>",null,true,1e+21]`},
+		{`return [math.floor(2.5), json.decode("[1]")]`, `{}`, `[2,[1]]`},
+		{`return [ctx.player, ctx.timer, ctx.now, ctx.now_ms]`, `{}`, `["ada",null,1700000000,1700000000999]`},
+		{`return sorted(set([ctx.random(3) for _ in range(500)]))`, `{}`, `[0,1,2]`},
+		{`return len(set([r for r in [ctx.random() for _ in range(50)] if 0 <= r and r < 1]))`, `{}`, `50`},
+	} {
+		job := jobOf(c.body, c.args)
+		job.Player, job.NowMillis = "ada", 1_700_000_000_999
+		if output, _, failure := run(t, pool, job); failure != nil || output.Result != c.want {
+			t.Errorf("%s with %s gives %s, %v; want %s", c.body, c.args, output.Result, failure, c.want)
+		}
+	}
+}
+
+func TestAnyNumberComesBackDigitForDigit(t *testing.T) {
+	number := rapid.StringMatching(`(0|-?[1-9][0-9]{0,40})(\.[0-9]{1,40})?([eE][-+]?[0-9]{1,4})?`)
+	rapid.Check(t, func(t *rapid.T) {
+		text := "[" + strings.Join(rapid.SliceOf(number).Draw(t, "numbers"), ",") + "]"
+		var v values
+		value, err := v.decode(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if back, err := v.encode(nil, value, 0); err != nil || string(back) != text {
+			t.Fatalf("got %s, %v", back, err)
+		}
+	})
+}
+
+func TestCheckSaysWhere(t *testing.T) {
+	pool := testPool(t, 2)
+	for source, want := range map[string]string{
+		"def run(ctx, args):\n  return 1 +* 2":         "test:2:13: ",
+		"def run(ctx, args):\n  return time.now()":     "test:2:10: undefined: time",
+		"def run(ctx, args):\n  return open('x')":      "test:2:10: undefined: open",
+		"\nload('other', 'x')\ndef run(c, a): pass":    "test:2:6: a batch is one file",
+		"x = 1\ny = x // 0\ndef run(c, a): pass":       "test:2:7: floored division by zero",
+		"x = int('a')\ndef run(c, a): pass":            "test:1:8: int: invalid literal",
+		"def walk(ctx, args): pass":                    "test:1:1: the script must define run(ctx, args)",
+		"\ndef run(ctx): pass":                         "test:2:1: run must take two parameters",
+		"x = " + strings.Repeat("(", 200_000) + "\n\n": "",
+	} {
+		lend(t, pool, func(w *Worker) {
+			if failure := w.Check(scriptOf(source)); failure == nil || !strings.HasPrefix(failure.Summary, want) {
+				t.Errorf("%.60q: got %v, want %s", source, failure, want)
+			}
+		})
+	}
+}
+
+func TestABadScriptCostsOnlyItsOwnRun(t *testing.T) {
+	pool := testPool(t, 2)
+	// Which limit a script meets first depends on how busy the machine is.
+	const overdue = "ran for more than"
+	for body, want := range map[string]string{
+		`return args["missing"]`:                           `test:2:14: key "missing" not in dict`,
+		`return ctx.cyty("x")`:                             "did you mean .city",
+		`ctx.edit()`:                                       "missing argument for key",
+		`return run`:                                       "cannot hold a value of type function",
+		`return {1: 2}`:                                    "key of type int",
+		`return float("nan")`:                              "cannot hold the number nan",
+		`return "é"[:1]`:                                   "not UTF-8",
+		"l = []\nl.append(l)\nreturn l":                    "holds itself",
+		`return ["x" * 1000] * 1000`:                       "bytes of JSON",
+		`ctx.edit("k", data={"a": "x" * 300000})`:          "bytes of JSON",
+		"while True:\n  pass":                              "too many steps",
+		`return max(range(1 << 60))`:                       overdue,
+		`return run(ctx, args)`:                            "out of memory",
+		`return len([0] * (1 << 29))`:                      "out of memory",
+		`return len("x" * (200 << 20))`:                    "out of memory",
+		"l = []\nwhile True:\n  l.append('x' * (1 << 20))": "out of memory",
+		"s = 'x'\nwhile True:\n  s += s":                   "out of memory",
+	} {
+		_, _, failure := run(t, pool, jobOf(body, `{}`))
+		greedy := want == "out of memory" || want == "too many steps"
+		if failure == nil || !strings.Contains(failure.Summary, want) && !(greedy && strings.Contains(failure.Summary, overdue)) {
+			t.Errorf("%s: got %#v, want %s", body, failure, want)
+		}
+		if output, _, failure := run(t, pool, jobOf(`return 7`, `{}`)); output.Result != "7" {
+			t.Fatalf("after %s, a good script fails: %v", body, failure)
+		}
+	}
+}
+
+func TestARunLeavesNothingForTheNext(t *testing.T) {
+	_, _, failure := run(t, testPool(t, 2), Job{Script: scriptOf("seen = []\ndef run(ctx, args): seen.append(1)"), Args: `{}`})
+	if failure == nil || !strings.Contains(failure.Summary, "frozen") {
+		t.Errorf("a global was changed: %v", failure)
+	}
+}
+
+func TestTracebackAndPrintAreBounded(t *testing.T) {
+	source := "def inner():\n  fail('oh' * 100000)\ndef run(ctx, args):\n  for i in range(9999): print('line', i)\n  inner()"
+	output, _, failure := run(t, testPool(t, 2), Job{Script: scriptOf(source), Args: `{}`})
+	if failure == nil || !strings.Contains(failure.Traceback, "test:5:8: in run\n  test:2:7: in inner") || len(failure.Traceback) > MaxPrintBytes {
+		t.Errorf("the failure is %.200v", failure)
+	}
+	if !strings.HasPrefix(output.Printed, "line 0\nline 1\n") || len(output.Printed) > MaxPrintBytes {
+		t.Errorf("%d bytes are printed: %.40q", len(output.Printed), output.Printed)
+	}
+}
+
+func TestACitySentAheadIsGoodUntilAWrite(t *testing.T) {
+	job := jobOf("before = ctx.city('a')\nctx.edit('a', None, data={'n': 1})\nreturn [before, ctx.city(key='a')]", `{}`)
+	job.Cities = map[string]string{"a": `"sent ahead"`, "b": `"unused"`}
+	output, calls, _ := run(t, testPool(t, 2), job)
+	want := transcript{`saw{"key":"a"}`, `edit{"key":"a","data":{"n":1}}`, `city{"key":"a"}`}
+	if output.Result != `["sent ahead","from the host"]` || !slices.Equal(calls, want) {
+		t.Errorf("got %s after %q", output.Result, calls)
+	}
+}
+
+func TestTheFirstRefusalEndsTheRun(t *testing.T) {
+	pool := testPool(t, 2)
+	for _, after := range []string{`return 1`, `ctx.city("a")`, `ctx.reject("later")`, `fail("later")`} {
+		_, calls, failure := run(t, pool, jobOf("ctx.remove('forbidden')\nctx.remove('b')\n"+after, `{}`))
+		if failure == nil || !errors.Is(failure.Cause, errForbidden) || failure.Summary != "test:2:13: ctx.remove: forbidden" || len(calls) != 1 {
+			t.Errorf("before %s: %v after %q", after, failure, calls)
+		}
+	}
+}
+
+func TestAWorkerIsKeptAndReplaced(t *testing.T) {
+	pool := testPool(t, 2)
+	var first *Worker
+	lend(t, pool, func(w *Worker) { first = w })
+	lend(t, pool, func(w *Worker) {
+		if w != first {
+			t.Error("an idle worker was passed over")
+		}
+	})
+	first.kill()
+	<-first.exited
+	if output, _, failure := run(t, pool, jobOf(`return 7`, `{}`)); output.Result != "7" {
+		t.Errorf("after an idle worker died: %v", failure)
+	}
+}
+
+func TestAWorkerEndsWithItsParent(t *testing.T) {
+	lend(t, testPool(t, 2), func(w *Worker) {
+		w.pipes[1].Close()
+		<-w.exited
+	})
+}
+
+func TestAWorkerHasNoEnvironment(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("reads /proc")
+	}
+	t.Setenv("CADASTRE_SECRET", "not for scripts")
+	lend(t, testPool(t, 2), func(w *Worker) {
+		if environment, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", w.command.Process.Pid)); err != nil || len(environment) > 0 {
+			t.Errorf("the worker has %d bytes of environment: %v", len(environment), err)
+		}
+	})
+}
+
+func TestOneScriptLeavesWorkersForOthers(t *testing.T) {
+	pool := testPool(t, 2)
+	lend(t, pool, func(*Worker) {
+		if pool.shares["test"].slots.TryAcquire(1) {
+			t.Error("one script could take the whole pool")
+		}
+		if err := pool.Lend(t.Context(), "other", func(*Worker) error { return nil }); err != nil {
+			t.Error(err)
+		}
+	})
+	pool.trim(true)
+	if err := pool.Lend(t.Context(), "late", nil); !errors.Is(err, errClosed) || len(pool.idle)+len(pool.shares) > 0 {
+		t.Errorf("a closed pool gives %v, and holds %d workers and %d shares", err, len(pool.idle), len(pool.shares))
+	}
+}

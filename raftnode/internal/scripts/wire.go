@@ -1,0 +1,109 @@
+package scripts
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+)
+
+// A message is a kind and some fields. On the pipe it is the kind's byte, the
+// number of fields, and each field behind its length, all numbers as varints.
+// Both ends are the same build, so the format needs no version.
+type message struct {
+	kind   byte
+	fields []string
+}
+
+// From the parent.
+const (
+	checkKind  = 'c' // name, hash
+	runKind    = 'r' // name, hash, player, timer, now, args, then pairs of a key and its city
+	answerKind = 'a' // JSON, or source
+	stopKind   = 's' // in place of an answer: the run is over
+)
+
+// From the worker.
+const (
+	readyKind  = 'R'
+	sourceKind = 'S' // asks for the script, which it has not compiled yet
+	askKind    = 'A' // method, position, arguments; waits for the answer
+	tellKind   = 'T' // the same, and goes on
+	printKind  = 'P' // text
+	retireKind = 'X' // holds too much memory for another run
+	doneKind   = 'D' // result
+	failKind   = 'F' // summary, traceback
+)
+
+const (
+	maxFields     = 64
+	maxFieldBytes = 16 << 20 // the largest map
+	pipeBuffer    = 32 << 10
+)
+
+var errGarbled = errors.New("the message is garbled")
+
+// A wire is one end of the two pipes between parent and worker.
+type wire struct {
+	in  *bufio.Reader
+	out *bufio.Writer
+}
+
+func newWire(in io.Reader, out io.Writer) wire {
+	return wire{bufio.NewReaderSize(in, pipeBuffer), bufio.NewWriterSize(out, pipeBuffer)}
+}
+
+// post buffers a message. An error stays with the writer, for send to report.
+func (w wire) post(kind byte, fields ...string) {
+	_, _ = w.out.Write(binary.AppendUvarint(append(w.out.AvailableBuffer(), kind), uint64(len(fields))))
+	for _, field := range fields {
+		_, _ = w.out.Write(binary.AppendUvarint(w.out.AvailableBuffer(), uint64(len(field))))
+		_, _ = w.out.WriteString(field)
+	}
+}
+
+// send delivers a message, and all that were posted before it.
+func (w wire) send(kind byte, fields ...string) error {
+	w.post(kind, fields...)
+	return w.out.Flush()
+}
+
+func (w wire) receive() (message, error) {
+	kind, err := w.in.ReadByte()
+	if err != nil {
+		return message{}, err
+	}
+	count, err := w.number(maxFields)
+	if err != nil {
+		return message{}, err
+	}
+	fields := make([]string, count)
+	for i := range fields {
+		size, err := w.number(maxFieldBytes)
+		if err != nil {
+			return message{}, err
+		}
+		field := make([]byte, size)
+		if _, err := io.ReadFull(w.in, field); err != nil {
+			return message{}, err
+		}
+		fields[i] = string(field)
+	}
+	return message{kind, fields}, nil
+}
+
+func (w wire) number(most uint64) (uint64, error) {
+	n, err := binary.ReadUvarint(w.in)
+	if err == nil && n > most {
+		err = errGarbled
+	}
+	return n, err
+}
+
+// field returns the empty string for a field that the message lacks.
+func (m message) field(i int) string {
+	if i >= len(m.fields) {
+		return ""
+	}
+	return m.fields[i]
+}

@@ -1,0 +1,136 @@
+package scripts
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"go.starlark.net/starlark"
+)
+
+// workerArgument, as its only one, makes the program a worker.
+const workerArgument = "--script-worker"
+
+const compiledScripts = 128
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != workerArgument {
+		return
+	}
+	// This goroutine is tied to a thread during init, which makes each switch to it dear.
+	go func() { quit(serve()) }()
+	select {}
+}
+
+func quit(reason error) {
+	fmt.Fprintln(os.Stderr, reason)
+	os.Exit(1)
+}
+
+// A server is the worker's own side: it runs the jobs that come down the wire.
+type server struct {
+	wire
+	compiled *simplelru.LRU[[2]string, *starlark.Function] // by name and hash
+	printed  int                                           // bytes, in this job
+}
+
+// serve returns when the parent has gone.
+func serve() error {
+	// A terminal or a service manager signals the whole group, and the parent
+	// needs its workers while it drains.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	runtime.GOMAXPROCS(1)
+	guard, err := startGuard()
+	if err != nil {
+		return err
+	}
+	s := &server{wire: newWire(os.Stdin, os.Stdout)}
+	if s.compiled, err = simplelru.NewLRU[[2]string, *starlark.Function](compiledScripts, nil); err != nil {
+		return err
+	}
+	for err = s.send(readyKind); err == nil; {
+		var job message
+		if job, err = s.receive(); err != nil {
+			break
+		}
+		guard.begin()
+		result, failure := s.do(job)
+		if guard.end() {
+			s.post(retireKind)
+		}
+		if failure != nil {
+			summary, traceback := explain(failure)
+			err = s.send(failKind, validText(summary), validText(traceback))
+		} else {
+			err = s.send(doneKind, result)
+		}
+	}
+	return err
+}
+
+func (s *server) do(job message) (result string, err error) {
+	s.printed = 0
+	run, err := s.function(job.field(0), job.field(1))
+	if err != nil || job.kind == checkKind {
+		return "", err
+	}
+	ctx := newContext(s.wire, job)
+	args, err := ctx.values.decode(job.field(5))
+	if err != nil {
+		return "", err
+	}
+	value, err := starlark.Call(s.newThread(), run, starlark.Tuple{ctx, args}, nil)
+	if err != nil {
+		return "", err
+	}
+	encoded, err := ctx.values.encode(nil, value, 0)
+	if err != nil {
+		return "", fmt.Errorf("%s: the result of run: %w", run.Position(), err)
+	}
+	return string(encoded), nil
+}
+
+// function returns a script's function run, asking for the source if need be.
+func (s *server) function(name, hash string) (*starlark.Function, error) {
+	if run, held := s.compiled.Get([2]string{name, hash}); held {
+		return run, nil
+	}
+	source, err := s.ask(sourceKind)
+	if err != nil {
+		return nil, err
+	}
+	run, err := compile(s.newThread(), name, source)
+	if err == nil {
+		s.compiled.Add([2]string{name, hash}, run)
+	}
+	return run, err
+}
+
+func (s *server) newThread() *starlark.Thread {
+	thread := &starlark.Thread{Print: func(_ *starlark.Thread, text string) {
+		if s.printed < MaxPrintBytes {
+			s.printed += len(text) + 1
+			s.post(printKind, validText(text))
+		}
+	}}
+	thread.SetMaxExecutionSteps(MaxSteps)
+	return thread
+}
+
+// errStopped unwinds a script whose outcome the parent knows already.
+var errStopped = errors.New("stopped")
+
+func (w wire) ask(kind byte, fields ...string) (string, error) {
+	if err := w.send(kind, fields...); err != nil {
+		return "", err
+	}
+	reply, err := w.receive()
+	if err == nil && reply.kind != answerKind {
+		err = errStopped
+	}
+	return reply.field(0), err
+}
