@@ -17,11 +17,9 @@ const (
 	// The system's own limit stops one huge allocation, which the guard would see
 	// too late. It leaves the runtime room for its stacks and tables.
 	systemLimitBytes = 4 * MaxMemoryBytes
-	// outOfMemory is in a worker's last words, whether the guard or Go's runtime says them.
-	outOfMemory = "out of memory"
 )
 
-var errMemory = fmt.Errorf("the script ran %s: it may use %d MiB", outOfMemory, MaxMemoryBytes>>20)
+var errMemory = fmt.Errorf("the script ran out of memory: it may use %d MiB", MaxMemoryBytes>>20)
 
 // A guard ends the worker when a job takes too much memory, or outlives a parent
 // that died before its kill timer fired.

@@ -2,6 +2,7 @@ package scripts
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -127,11 +128,14 @@ func callHost(host Host, m message) ([]byte, *Failure) {
 	return answer, nil
 }
 
+// wantOfMemory is how the guard, Go's runtime and the race detector each report it.
+var wantOfMemory = regexp.MustCompile(`out of memory|stack overflow|address space collisions|failed to allocate 0x`)
+
 // postMortem says why a worker that has been stopped fell silent.
 func (w *Worker) postMortem() *Failure {
 	lastWords := validText(w.stderr)
 	switch {
-	case strings.Contains(lastWords, outOfMemory), strings.Contains(lastWords, "stack overflow"):
+	case wantOfMemory.MatchString(lastWords):
 		return &Failure{Summary: errMemory.Error()}
 	case w.overdue.Load():
 		return &Failure{Summary: fmt.Sprintf("the script ran for more than %s", MaxDuration), Killed: true}
