@@ -10,6 +10,7 @@ package claims
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -41,6 +42,18 @@ func (n Needs) Covers(other Needs) bool {
 		}
 	}
 	return true
+}
+
+// With returns the uses of both, and changes neither.
+func (n Needs) With(other Needs) Needs {
+	if len(n) == 0 {
+		return other
+	}
+	both := maps.Clone(n)
+	for thing, use := range other {
+		both[thing] |= use
+	}
+	return both
 }
 
 // A Table holds the claims. Its zero value is ready, and it keeps nothing of a

@@ -97,6 +97,19 @@ func (d *Draft) citiesNamed() map[string]string {
 	return cities
 }
 
+// Failed reports whether the script broke, which a refusal by it or by a rule is not.
+func (d *Draft) Failed() bool {
+	return d.Failure != nil && !errors.As(d.Failure.Cause, new(refusal))
+}
+
+// Stood reports whether a result is that of this draft's command taking its course.
+func (d *Draft) Stood(result world.Result) bool {
+	if result.Rejection == nil {
+		return !result.Repeated
+	}
+	return d.Failure != nil && *result.Rejection == d.Refusal()
+}
+
 // Refusal returns the answer to a run that did not reach its end. Unless the
 // script chose the words, they quote nothing that it may have read.
 func (d *Draft) Refusal() world.Rejection {
