@@ -1,0 +1,157 @@
+package raftnode
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/transport"
+)
+
+// statusTimeout is how long a member may take to say how it is.
+const statusTimeout = 2 * time.Second
+
+// A Cluster is the membership as one node sees it.
+type Cluster struct {
+	ID     string   `json:"id"`
+	Leader string   `json:"leader"` // empty if the node knows none
+	Nodes  []Member `json:"nodes"`  // in order of id
+}
+
+// A Member is one node of a cluster.
+type Member struct {
+	ID    string `json:"id"`
+	HTTP  string `json:"http"`
+	Raft  string `json:"raft"`
+	Voter bool   `json:"voter"`
+	// Joining marks a node that gets its vote once it has caught up.
+	Joining bool `json:"joining"`
+	// Format is the newest kind of entry that the node's build applies.
+	Format int `json:"format"`
+	// Seq is the node's newest event, and Lag how many more the furthest node
+	// has. Both are 0 for a node that does not answer.
+	Seq world.Seq `json:"seq"`
+	Lag uint64    `json:"lag"`
+	// Healthy means that the node answers and is ready. Problem says why not.
+	Healthy bool   `json:"healthy"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// status is what a node says of itself.
+type status struct {
+	Seq      world.Seq
+	Problem  string
+	answered bool
+}
+
+func (s status) healthy() bool { return s.Problem == "" }
+
+// servers returns the latest membership, committed or not. It must not be changed.
+func (n *Node) servers() []raft.Server {
+	return n.raft().GetConfiguration().Configuration().Servers
+}
+
+func findServer(servers []raft.Server, id string) (raft.Server, bool) {
+	for _, server := range servers {
+		if string(server.ID) == id {
+			return server, true
+		}
+	}
+	return raft.Server{}, false
+}
+
+func (n *Node) votesAlone() bool {
+	servers := n.servers()
+	return len(servers) > 0 && !slices.ContainsFunc(servers, func(s raft.Server) bool {
+		return (s.Suffrage == raft.Voter) != (string(s.ID) == n.self.ID)
+	})
+}
+
+func (n *Node) isRemoved() bool {
+	_, listed := findServer(n.servers(), n.self.ID)
+	return !listed && n.caughtUp.Load()
+}
+
+// Cluster asks every member how it is. It needs no leader and no quorum.
+func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
+	servers := n.servers()
+	statuses := n.poll(ctx, servers)
+	var furthest world.Seq
+	for _, status := range statuses {
+		furthest = max(furthest, status.Seq)
+	}
+	cluster := Cluster{ID: n.dir.Identity.Cluster, Leader: n.reign.Load().leader.ID, Nodes: []Member{}}
+	for _, server := range servers {
+		listed, status := n.port.Locate(transport.MemberAt(server.Address)), statuses[server.ID]
+		if listed.Instance == n.self.Instance {
+			listed.Raft, listed.HTTP = n.self.Raft, n.self.HTTP
+		}
+		member := Member{
+			ID: listed.ID, HTTP: listed.HTTP, Raft: listed.Raft, Voter: server.Suffrage == raft.Voter, Joining: listed.Joining,
+			Format: listed.Format, Seq: status.Seq, Healthy: status.healthy(), Problem: status.Problem,
+		}
+		if status.answered {
+			member.Lag = uint64(furthest - status.Seq)
+		}
+		cluster.Nodes = append(cluster.Nodes, member)
+	}
+	slices.SortFunc(cluster.Nodes, func(a, b Member) int { return strings.Compare(a.ID, b.ID) })
+	return cluster, ctx.Err()
+}
+
+// poll asks all servers at once.
+func (n *Node) poll(ctx context.Context, servers []raft.Server) map[raft.ServerID]status {
+	answers := make([]status, len(servers))
+	var asking sync.WaitGroup
+	for i, server := range servers {
+		asking.Go(func() { answers[i] = n.statusOf(ctx, transport.MemberAt(server.Address)) })
+	}
+	asking.Wait()
+	statuses := make(map[raft.ServerID]status, len(servers))
+	for i, server := range servers {
+		statuses[server.ID] = answers[i]
+	}
+	return statuses
+}
+
+func (n *Node) statusOf(ctx context.Context, member transport.Member) status {
+	if member.Instance == n.self.Instance {
+		return n.status()
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	answer := status{answered: true}
+	text, err := n.calls.Ask(ctx, member, statusCall, nil)
+	if err == nil {
+		err = json.Unmarshal(text, &answer)
+	}
+	if err != nil {
+		return status{Problem: err.Error()}
+	}
+	return answer
+}
+
+func (n *Node) status() status {
+	own := status{Seq: n.machine.Seq(), answered: true}
+	if lacking := n.Ready(); lacking != nil {
+		own.Problem = lacking.Error()
+	}
+	return own
+}
+
+func (n *Node) answerStatus(context.Context, []byte) []byte { return mustJSON(n.status()) }
+
+// mustJSON encodes a struct of plain fields, which cannot fail.
+func mustJSON(value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}

@@ -1,0 +1,168 @@
+// Package machine is the replicated state machine. It puts each committed
+// request to the rules, and commits the events, the views and its own place in
+// Raft's log as one write. It owns the node's current store, and decides nothing
+// itself.
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/snapshots"
+)
+
+// A Machine implements raft.BatchingFSM and snapshots.State.
+type Machine struct {
+	dir     *datadir.Dir
+	options projections.Options
+
+	store   atomic.Pointer[projections.Store]
+	changed atomic.Pointer[chan struct{}]
+	// applied is published after the commit. Raft's own AppliedIndex counts
+	// entries that are only queued.
+	applied atomic.Uint64
+
+	// Only the goroutine that applies entries uses these.
+	path     string
+	writer   *projections.Writer
+	position snapshots.Position
+
+	recordMu sync.Mutex // also held across a change of store
+	recorded snapshots.Position
+
+	retiring sync.WaitGroup
+}
+
+// An Outcome is what came of one entry.
+type Outcome struct {
+	Results []world.Result
+	Seq     world.Seq // the newest event once the entry is applied
+}
+
+// Open opens the state in dir. The options need a Logger, and a Fatal that does not return.
+func Open(dir *datadir.Dir, options projections.Options) (*Machine, error) {
+	path, err := dir.State()
+	if err != nil {
+		return nil, err
+	}
+	store, err := projections.Open(path, options)
+	if err != nil {
+		return nil, err
+	}
+	position, positionErr := snapshots.ParsePosition(store.Position())
+	recorded, recordErr := readRecord(store.DB())
+	if err := errors.Join(positionErr, recordErr); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	m := &Machine{dir: dir, options: options}
+	m.changed.Store(new(make(chan struct{})))
+	m.adopt(store, path, position.Later(recorded), recorded)
+	return m, nil
+}
+
+func (m *Machine) adopt(store *projections.Store, path string, position, recorded snapshots.Position) {
+	m.path, m.writer, m.position, m.recorded = path, store.Writer(), position, recorded
+	m.store.Store(store)
+	m.applied.Store(position.Index)
+	m.wake()
+}
+
+// Close waits for those who hold a store. Raft must have stopped.
+func (m *Machine) Close() error {
+	defer m.retiring.Wait()
+	return m.store.Load().Close()
+}
+
+// Hold returns the current store, which the caller must release, or nil once
+// the machine is closed.
+func (m *Machine) Hold() *projections.Store {
+	for {
+		store := m.store.Load()
+		if store.Hold() {
+			return store
+		}
+		if store == m.store.Load() {
+			return nil
+		}
+	}
+}
+
+// Seq returns the newest event.
+func (m *Machine) Seq() world.Seq { return m.store.Load().Seq() }
+
+// Applied returns the index of the last entry whose effects can be read.
+func (m *Machine) Applied() uint64 { return m.applied.Load() }
+
+// Position returns the place of the last entry applied. Raft must not be running.
+func (m *Machine) Position() snapshots.Position { return m.position }
+
+// Changed returns a channel that is closed at the next event or change of store.
+func (m *Machine) Changed() <-chan struct{} { return *m.changed.Load() }
+
+func (m *Machine) wake() { close(*m.changed.Swap(new(make(chan struct{})))) }
+
+// Apply implements raft.FSM.
+func (m *Machine) Apply(log *raft.Log) any { return m.ApplyBatch([]*raft.Log{log})[0] }
+
+// ApplyBatch answers each command entry with an Outcome. An entry that cannot be
+// applied stops the node: to go on would be to differ from the others.
+func (m *Machine) ApplyBatch(logs []*raft.Log) []any {
+	outcomes, err := m.Replay(logs)
+	if err != nil {
+		m.options.Fatal(err)
+		panic(err)
+	}
+	return outcomes
+}
+
+// Replay is ApplyBatch for a caller other than Raft. After an error the machine
+// is good only for closing.
+func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
+	outcomes := make([]any, len(logs))
+	before := m.Seq()
+	seq := before
+	for i, log := range logs {
+		// At a start Raft replays from the last snapshot, and the state is past that.
+		if log.Index <= m.position.Index {
+			continue
+		}
+		m.position.Index, m.position.Term = log.Index, log.Term
+		switch log.Type {
+		case raft.LogConfiguration:
+			// A batching state machine gets these here, not in StoreConfiguration.
+			m.position.MembersIndex, m.position.Members = log.Index, log.Data
+		case raft.LogCommand:
+			entry, err := parseEntry(log.Data)
+			if err != nil {
+				return nil, fmt.Errorf("cannot apply entry %d of the write-ahead log: %w", log.Index, err)
+			}
+			results := make([]world.Result, len(entry.requests))
+			for j, request := range entry.requests {
+				var events []world.Event
+				results[j], events = rules.Apply(m.writer.State(), entry.time, request)
+				m.writer.Append(events, entry.seed)
+				seq += world.Seq(len(events))
+			}
+			outcomes[i] = Outcome{results, seq}
+		}
+	}
+	if m.position.Index == m.Applied() {
+		return outcomes, nil
+	}
+	if err := m.writer.Commit(m.position.Append(nil)); err != nil {
+		return nil, fmt.Errorf("cannot commit entry %d to the state: %w", m.position.Index, err)
+	}
+	m.applied.Store(m.position.Index)
+	if seq != before {
+		m.wake()
+	}
+	return outcomes, nil
+}

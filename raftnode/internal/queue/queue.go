@@ -1,0 +1,201 @@
+// Package queue coalesces requests. Whatever arrives while the lanes are busy
+// leaves as one parcel: one Raft entry, or one round trip to the leader. It never
+// waits to fill a parcel, and does not know where parcels go.
+//
+// The requests of a parcel share one timer and one channel, so a request costs
+// a lock, a copy and a wake-up.
+package queue
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"example.com/cadastre/eventlog/world"
+)
+
+// A Parcel is encoded requests, end to end. It may hold none.
+type Parcel struct {
+	Requests []byte
+	Count    int
+	Format   byte // the newest that any of them needs
+}
+
+// Deliver sends a parcel on its way, and returns a result for each request and
+// the newest event. Its error goes to every caller.
+type Deliver func(Parcel) ([]world.Result, world.Seq, error)
+
+// Limits bound a queue.
+type Limits struct {
+	Lanes       int // parcels on their way at once
+	ParcelBytes int // a larger request travels alone
+	Bytes       int // waiting for a lane
+	Callers     int // waiting for a lane
+	// A parcel that has not left within Wait is refused. One that has no answer
+	// within Answer, from the same start, has an unknown outcome.
+	Wait, Answer time.Duration
+}
+
+// A Queue is safe for concurrent use.
+type Queue struct {
+	limits  Limits
+	deliver Deliver
+
+	mu             sync.Mutex
+	arrived        sync.Cond
+	waiting        []*shipment
+	bytes, callers int
+	closed         bool
+}
+
+// A shipment is a parcel and what becomes of it.
+type shipment struct {
+	Parcel
+	callers int
+	opened  time.Time
+	expiry  *time.Timer
+
+	// Guarded by the queue's lock, and fixed once done is closed.
+	left, settled bool
+	results       []world.Result
+	seq           world.Seq
+	err           error
+	done          chan struct{}
+}
+
+var (
+	errFull    = world.Reject(world.Unavailable, "too many writes are waiting; this one was not applied")
+	errWaited  = world.Reject(world.Unavailable, "earlier writes took too long; this one was not applied")
+	errClosed  = world.Reject(world.Unavailable, "the node is shutting down; the request was not applied")
+	errUnknown = world.Reject(world.OutcomeUnknown, "the write was not confirmed in time and may yet be applied; repeat it with the same Idempotency-Key")
+)
+
+// New starts a queue's lanes.
+func New(limits Limits, deliver Deliver) *Queue {
+	q := &Queue{limits: limits, deliver: deliver}
+	q.arrived.L = &q.mu
+	for range limits.Lanes {
+		go q.lane()
+	}
+	return q
+}
+
+// Close refuses all that has not left. It does not wait for what has: a Raft
+// future can hang for good at shutdown (hashicorp/raft#498).
+func (q *Queue) Close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, s := range q.waiting {
+		s.settle(nil, 0, errClosed)
+	}
+	q.waiting, q.bytes, q.callers, q.closed = nil, 0, 0, true
+	q.arrived.Broadcast()
+}
+
+// Depth returns how many callers wait for a lane.
+func (q *Queue) Depth() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.callers
+}
+
+// Send adds a copy of parcel to the next one to leave, and returns its share of
+// the results.
+func (q *Queue) Send(ctx context.Context, parcel Parcel) ([]world.Result, world.Seq, error) {
+	s, offset, err := q.add(parcel)
+	if err != nil {
+		return nil, 0, err
+	}
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+		return nil, 0, errUnknown
+	}
+	if s.err != nil {
+		return nil, 0, s.err
+	}
+	return s.results[offset : offset+parcel.Count], s.seq, nil
+}
+
+func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case q.closed:
+		return nil, 0, errClosed
+	case q.callers == q.limits.Callers || q.bytes+len(parcel.Requests) > q.limits.Bytes:
+		return nil, 0, errFull
+	}
+	if len(q.waiting) > 0 {
+		s = q.waiting[len(q.waiting)-1]
+	}
+	// A latecomer gets a new parcel, or it would inherit a deadline that is nearly up.
+	if s == nil || len(s.Requests)+len(parcel.Requests) > q.limits.ParcelBytes || time.Since(s.opened) > q.limits.Wait/8 {
+		s = q.open()
+	}
+	offset = s.Count
+	s.Requests = append(s.Requests, parcel.Requests...)
+	s.Count += parcel.Count
+	s.Format = max(s.Format, parcel.Format)
+	s.callers++
+	q.callers++
+	q.bytes += len(parcel.Requests)
+	return s, offset, nil
+}
+
+func (q *Queue) open() *shipment {
+	s := &shipment{opened: time.Now(), done: make(chan struct{})}
+	s.expiry = time.AfterFunc(q.limits.Answer, func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if s.left {
+			s.settle(nil, 0, errUnknown)
+		} else {
+			s.settle(nil, 0, errWaited)
+		}
+	})
+	q.waiting = append(q.waiting, s)
+	q.arrived.Signal()
+	return s
+}
+
+func (s *shipment) settle(results []world.Result, seq world.Seq, err error) {
+	if !s.settled {
+		s.settled, s.results, s.seq, s.err = true, results, seq, err
+		s.expiry.Stop()
+		close(s.done)
+	}
+}
+
+func (q *Queue) lane() {
+	for s := q.next(); s != nil; s = q.next() {
+		results, seq, err := q.deliver(s.Parcel)
+		q.mu.Lock()
+		s.settle(results, seq, err)
+		q.mu.Unlock()
+	}
+}
+
+// next waits for a shipment to deliver, and returns nil once the queue is closed.
+func (q *Queue) next() *shipment {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for !q.closed {
+		if len(q.waiting) == 0 {
+			q.arrived.Wait()
+			continue
+		}
+		s := q.waiting[0]
+		q.waiting[0], q.waiting = nil, q.waiting[1:]
+		q.bytes -= len(s.Requests)
+		q.callers -= s.callers
+		if time.Since(s.opened) > q.limits.Wait {
+			s.settle(nil, 0, errWaited)
+		}
+		if !s.settled {
+			s.left = true
+			return s
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package raftnode
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/machine"
+)
+
+// The functions here work on the directory of a node that is not running. Of
+// the Config they use Dir, FS, Logger and Fatal.
+
+// Inspect reports whether the directory holds a node's data. It fails if that
+// is in use, or of a newer format.
+func Inspect(config Config) (holdsData bool, err error) {
+	config = config.withDefaults()
+	if !datadir.HoldsData(config.FS, config.Dir) {
+		return false, nil
+	}
+	dir, err := datadir.Open(config.FS, config.Dir)
+	if err != nil {
+		return true, err
+	}
+	return true, dir.Close()
+}
+
+// WithStore locks the directory, and lends use its store. Whatever use commits
+// must keep the store's Position.
+func WithStore(config Config, use func(*projections.Store) error) error {
+	return withStorage(config, func(s storage) error {
+		store := s.machine.Hold()
+		defer store.Release()
+		return use(store)
+	})
+}
+
+func withStorage(config Config, use func(storage) error) error {
+	config = config.withDefaults()
+	if !datadir.HoldsData(config.FS, config.Dir) {
+		return fmt.Errorf("%s is not a node's data directory: name one with --data", config.Dir)
+	}
+	s, err := openStorage(config)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.close())
+}
+
+// Recover makes a survivor into a new cluster of one, when its quorum is gone
+// for good, and returns its newest event. The node keeps every entry that it
+// holds. Writes that never reached it are lost and their numbers are used again,
+// so a new epoch starts. The former members can no longer connect to it.
+func Recover(config Config) (seq world.Seq, err error) {
+	err = withStorage(config, func(s storage) error {
+		identity := s.dir.Identity
+		_, last := s.log.Ends()
+		if identity.Unfinished == restoreCommand || s.machine.Seq() == 0 && last == 0 {
+			return fmt.Errorf("%s holds no world to recover", s.dir.Path)
+		}
+		// From here the state holds entries that the old cluster may never commit.
+		identity.Unfinished = recoverCommand
+		if err := s.dir.Save(identity); err != nil {
+			return err
+		}
+		if err := s.applyWholeLog(); err != nil {
+			return err
+		}
+		seq, err = s.startEpoch()
+		return err
+	})
+	return seq, err
+}
+
+// The commands that may leave a directory half changed.
+const (
+	recoverCommand = "cluster recover"
+	restoreCommand = "restore"
+)
+
+// applyWholeLog stops at a gap, for what follows one means nothing.
+func (s storage) applyWholeLog() error {
+	for {
+		var entry raft.Log
+		err := s.log.GetLog(s.machine.Applied()+1, &entry)
+		if errors.Is(err, raft.ErrLogNotFound) {
+			return s.log.Clear()
+		}
+		if err == nil {
+			_, err = s.machine.Replay([]*raft.Log{&entry})
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// startEpoch ends a recovery or a restore, and leaves the next start to found a cluster.
+func (s storage) startEpoch() (world.Seq, error) {
+	if s.machine.Seq() == 0 {
+		return 0, fmt.Errorf("%s holds no world", s.dir.Path)
+	}
+	parcel, err := pack(nil, &world.Request{Actor: world.System, Command: &world.StartEpoch{Nonce: randomName(16)}})
+	if err != nil {
+		return 0, err
+	}
+	entry := machine.NewEntry(parcel.Format, world.TimeOf(time.Now()), parcel.Requests)
+	if _, err := s.machine.Replay([]*raft.Log{{Index: s.machine.Applied() + 1, Term: s.machine.Position().Term, Data: entry}}); err != nil {
+		return 0, err
+	}
+	if err := s.machine.Record(s.machine.Position()); err != nil {
+		return 0, err
+	}
+	identity := s.dir.Identity
+	identity.Unfinished, identity.Founding = "", true
+	return s.machine.Seq(), s.dir.Save(identity)
+}
