@@ -16,18 +16,25 @@ import (
 // The functions here work on the directory of a node that is not running. Of
 // the Config they use Dir, FS, Logger and Fatal.
 
-// Inspect reports whether the directory holds a node's data. It fails if that
-// is in use, or of a newer format.
-func Inspect(config Config) (holdsData bool, err error) {
+// Contents is what a data directory holds.
+type Contents struct {
+	Data bool // a node's, or a restored world
+	// Node is the id of the node that has run here, if one has.
+	Node string
+}
+
+// Inspect tells what the directory holds. It fails if that is in use, or of a
+// newer format.
+func Inspect(config Config) (Contents, error) {
 	config = config.withDefaults()
 	if !datadir.HoldsData(config.FS, config.Dir) {
-		return false, nil
+		return Contents{}, nil
 	}
 	dir, err := datadir.Open(config.FS, config.Dir)
 	if err != nil {
-		return true, err
+		return Contents{}, err
 	}
-	return true, dir.Close()
+	return Contents{Data: true, Node: dir.Identity.ID}, dir.Close()
 }
 
 // WithStore locks the directory, and lends use its store. Whatever use commits

@@ -158,6 +158,11 @@ func (d *Dir) State() (string, error) {
 	return d.join(current), err
 }
 
+// DropState removes the state of a restore that was interrupted.
+func (d *Dir) DropState() error {
+	return errors.Join(d.FS.RemoveAll(d.join(pointerFile)), d.FS.RemoveAll(d.join(firstState)))
+}
+
 // NewState returns an unused path for a copy of the state. Unless Switch is
 // called with it, the next start removes it.
 func (d *Dir) NewState() string {

@@ -17,7 +17,7 @@ import (
 //	version(1) count(4)
 //	count times: nameLength(2) size(8) name content checksum(4)
 //
-// The checksum is the CRC-32C of all that precedes it in the stream.
+// The checksum is the CRC-32C of all that precedes it, the other checksums aside.
 const (
 	archiveVersion     = 1
 	archiveHeaderBytes = 1 + 4
@@ -61,9 +61,9 @@ func measure(files vfs.FS, dir string) (*archive, error) {
 	return a, nil
 }
 
-func (a *archive) pack(to io.Writer) error {
+func (a *archive) pack(stream io.Writer) error {
 	sum := crc32.New(castagnoli)
-	to = io.MultiWriter(to, sum)
+	to := io.MultiWriter(stream, sum)
 	if err := binary.Write(to, binary.BigEndian, archiveHeader{archiveVersion, uint32(len(a.names))}); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (a *archive) pack(to io.Writer) error {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
-		if _, err := to.Write(sum.Sum(nil)); err != nil {
+		if _, err := stream.Write(sum.Sum(nil)); err != nil {
 			return err
 		}
 	}
@@ -88,9 +88,9 @@ func (a *archive) pack(to io.Writer) error {
 }
 
 // unpack writes and syncs each file of an archive in dir, in constant memory.
-func unpack(from io.Reader, files vfs.FS, dir string) error {
+func unpack(stream io.Reader, files vfs.FS, dir string) error {
 	sum := crc32.New(castagnoli)
-	from = io.TeeReader(from, sum)
+	from := io.TeeReader(stream, sum)
 	var header archiveHeader
 	if err := binary.Read(from, binary.BigEndian, &header); err != nil {
 		return err
@@ -107,7 +107,7 @@ func unpack(from io.Reader, files vfs.FS, dir string) error {
 			return err
 		}
 		computed, stated := sum.Sum32(), uint32(0)
-		if err := binary.Read(from, binary.BigEndian, &stated); err != nil {
+		if err := binary.Read(stream, binary.BigEndian, &stated); err != nil {
 			return err
 		}
 		if stated != computed {

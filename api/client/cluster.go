@@ -1,0 +1,85 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+)
+
+// A Cluster is the membership as one node sees it.
+type Cluster struct {
+	ID     string   `json:"id"`
+	Leader string   `json:"leader"` // empty if that node knows none
+	Nodes  []Member `json:"nodes"`
+}
+
+// A Member is one node of a cluster.
+type Member struct {
+	ID    string `json:"id"`
+	HTTP  string `json:"http"`
+	Raft  string `json:"raft"`
+	Voter bool   `json:"voter"`
+	// Joining marks a node that gets its vote once it has caught up.
+	Joining bool `json:"joining"`
+	// Format is the newest kind of Raft entry that the node's build applies.
+	Format int `json:"format"`
+	// Seq is the node's newest event, and Lag how many more the furthest node
+	// has. Both are 0 for a node that does not answer.
+	Seq uint64 `json:"seq"`
+	Lag uint64 `json:"lag"`
+	// Healthy means that the node answers and is ready. Problem says why not.
+	Healthy bool   `json:"healthy"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// Node finds a member by its id.
+func (c Cluster) Node(id string) (Member, bool) {
+	for _, member := range c.Nodes {
+		if member.ID == id {
+			return member, true
+		}
+	}
+	return Member{}, false
+}
+
+// Cluster returns the members and their health. It needs an admin's token, and no quorum.
+func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
+	return call[Cluster](ctx, c, request{method: http.MethodGet, path: "/v1/cluster"})
+}
+
+// RemoveNode takes a node out of the cluster. Like [Client.PromoteNode] and
+// [Client.DemoteNode] it fails with [ErrInvalid] if the quorum would be lost.
+func (c *Client) RemoveNode(ctx context.Context, id string) (Cluster, error) {
+	return c.changeCluster(ctx, http.MethodDelete, route("/v1/cluster/nodes/%s", id))
+}
+
+// PromoteNode gives a vote to a node that has caught up.
+func (c *Client) PromoteNode(ctx context.Context, id string) (Cluster, error) {
+	return c.changeCluster(ctx, http.MethodPost, route("/v1/cluster/nodes/%s/promote", id))
+}
+
+// DemoteNode makes a node a read replica.
+func (c *Client) DemoteNode(ctx context.Context, id string) (Cluster, error) {
+	return c.changeCluster(ctx, http.MethodPost, route("/v1/cluster/nodes/%s/demote", id))
+}
+
+// StepDown has the leader hand over to another voter.
+func (c *Client) StepDown(ctx context.Context) (Cluster, error) {
+	return c.changeCluster(ctx, http.MethodPost, "/v1/cluster/step-down")
+}
+
+func (c *Client) changeCluster(ctx context.Context, method, path string) (Cluster, error) {
+	return call[Cluster](ctx, c, request{method: method, path: path, changes: true, patient: true})
+}
+
+// Backup streams a backup of the world as of one moment, for "cadastre restore".
+// The caller closes it. A stream that breaks off ends with an error.
+func (c *Client) Backup(ctx context.Context, options ...CallOption) (io.ReadCloser, error) {
+	backup := newRead("/v1/backup", nil, options...)
+	backup.patient = true
+	response, err := c.open(ctx, backup)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}

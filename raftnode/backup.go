@@ -1,0 +1,126 @@
+package raftnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"example.com/cadastre/eventlog"
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/backup"
+	"example.com/cadastre/raftnode/internal/datadir"
+)
+
+const restoreCommitBytes = 1 << 20
+
+// Backup writes the world's whole history, as of one moment, while writes go on.
+func Backup(ctx context.Context, store *projections.Store, to io.Writer) error {
+	return store.Read(func(view *projections.View) error {
+		root, err := eventlog.Root(view.Log(), view.Seq())
+		if err != nil {
+			return err
+		}
+		return backup.Write(to, eventlog.Scan(view.Log(), 0), root)
+	})
+}
+
+// CheckBackup reads a backup to its end, and returns its newest event.
+func CheckBackup(ctx context.Context, from io.Reader) (newest world.Event, err error) {
+	_, err = backup.Read(from, func(record world.Record) error {
+		event, err := record.Open()
+		if err == nil && event.Seq != newest.Seq+1 {
+			err = fmt.Errorf("it has the number %d", event.Seq)
+		}
+		newest = event
+		return errors.Join(err, ctx.Err())
+	})
+	return newest, err
+}
+
+// Restore fills an empty directory from a backup, and returns the backup's newest
+// event. It reads the backup twice, and writes nothing unless all of it is sound.
+// The next Start makes the directory a cluster of one, in a new epoch.
+func Restore(ctx context.Context, config Config, from io.ReadSeeker) (newest world.Event, err error) {
+	config = config.withDefaults()
+	if err := checkRestorable(config); err != nil {
+		return newest, err
+	}
+	if newest, err = CheckBackup(ctx, from); err != nil {
+		return newest, err
+	}
+	if _, err := from.Seek(0, io.SeekStart); err != nil {
+		return newest, fmt.Errorf("a backup is read twice, so it must be a file: %w", err)
+	}
+	if err := beginRestore(config); err != nil {
+		return newest, err
+	}
+	return newest, withStorage(config, func(s storage) error {
+		if err := s.fold(ctx, from); err != nil {
+			return err
+		}
+		_, err := s.startEpoch()
+		return err
+	})
+}
+
+// checkRestorable passes a directory that is empty but for a secret, or holds
+// only an interrupted restore.
+func checkRestorable(config Config) error {
+	if datadir.HoldsData(config.FS, config.Dir) {
+		dir, err := datadir.Open(config.FS, config.Dir)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		if dir.Identity.Unfinished == restoreCommand {
+			return nil
+		}
+	}
+	names, err := config.FS.List(config.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, name := range names {
+		if !slices.Contains([]string{"secret", "LOCK", "lost+found"}, name) {
+			return fmt.Errorf("%s already holds data: restore into a new or empty directory", config.Dir)
+		}
+	}
+	return nil
+}
+
+func beginRestore(config Config) error {
+	// Checking the backup took a while, in which a node may have started here.
+	if err := checkRestorable(config); err != nil {
+		return err
+	}
+	dir, err := datadir.Open(config.FS, config.Dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return errors.Join(dir.Save(datadir.Identity{Unfinished: restoreCommand}), dir.DropState())
+}
+
+func (s storage) fold(ctx context.Context, from io.Reader) error {
+	store := s.machine.Hold()
+	defer store.Release()
+	writer, staged := store.Writer(), 0
+	_, err := backup.Read(from, func(record world.Record) error {
+		if err := writer.Replay(record); err != nil {
+			return err
+		}
+		if staged += len(record.Leaf) + len(record.Text); staged < restoreCommitBytes {
+			return nil
+		}
+		staged = 0
+		return errors.Join(writer.Commit(nil), ctx.Err())
+	})
+	if err != nil {
+		return err
+	}
+	return writer.Commit(nil)
+}
