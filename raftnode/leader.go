@@ -28,6 +28,7 @@ const notLeader world.Code = "not_leader"
 
 var (
 	errNotLeader = world.Reject(notLeader, "this node does not lead")
+	errRemoved   = world.Reject(world.Unavailable, "this node is not a member of its cluster")
 	errNoLeader  = world.Reject(world.Unavailable, "this node reaches no leader: an election is under way, or most voters are down or cut off")
 )
 
@@ -135,6 +136,9 @@ func throughLeader[T any](ctx context.Context, n *Node, attempt func(context.Con
 		if answer, err := attempt(ctx, tried); !hasCode(err, notLeader) {
 			return answer, err
 		}
+	}
+	if n.isRemoved() {
+		return none, errRemoved
 	}
 	ctx, cancel := context.WithDeadline(ctx, began.Add(requestTimeout))
 	defer cancel()

@@ -125,7 +125,7 @@ func (n *Node) Ready() error {
 	case n.installing.Load():
 		return world.Reject(world.Unavailable, "the node is receiving a snapshot")
 	case n.isRemoved():
-		return world.Reject(world.Unavailable, "the node is not a member of its cluster")
+		return errRemoved
 	case !n.reign.Load().hasLeader():
 		return errNoLeader
 	case !n.caughtUp.Load() || n.lag() > maxReadyLag:
