@@ -435,20 +435,20 @@ export class Cadastre {
  * @property {Counters} [baseline] What the server has already counted, used when storage holds nothing. Zero by default.
  * @property {(error: unknown) => void} [onError] Told of each failure. The tracker carries on.
  *
- * @typedef {{n: number, deltas: Record<string, bigint>}} Report
+ * @typedef {{n: number, deltas: Record<string, number | bigint>, refusals: number}} Report
  *
  * @typedef {object} Ledger What a tracker keeps in storage.
  * @property {string} client
  * @property {number} n The number of the latest report.
  * @property {Map<string, bigint>} baseline The counters once every unanswered report has been counted.
  * @property {Report[]} unanswered
- * @property {Map<string, number>} refusals How many times in a row each counter has been refused.
  */
 
 /** Long enough for one tab's write to storage to reach the others. */
 const SETTLE_MS = 50;
 /** A minute at the default interval, during which an allowance of `max_per_second` builds up. */
 const REFUSALS_BEFORE_GIVING_UP = 12;
+const LARGEST_DELTA = 2n ** 63n - 1n;
 
 /**
  * Reports a game's counters exactly once. A report is stored before it is sent, and is repeated with
@@ -516,54 +516,61 @@ class StatsTracker {
   }
 
   async #report() {
-    await this.#sendUnanswered();
+    if (!(await this.#sendUnanswered())) return false;
     if (this.#stopped) return true;
     const counters = this.#wholeNumbers(this.#readCounters());
     this.#enqueue(counters);
-    await this.#sendUnanswered();
+    const answered = await this.#sendUnanswered();
     const { baseline } = this.#load();
     for (const [name, value] of counters) {
       if (value === (baseline.get(name) ?? 0n)) this.#reported.set(name, value);
     }
-    return true;
+    return answered;
   }
 
   /** @param {Map<string, bigint>} counters */
   #enqueue(counters) {
     const ledger = this.#load();
     /** @type {[string, bigint][]} */
-    const together = [];
-    const before = ledger.n;
+    const deltas = [];
     for (const [name, value] of counters) {
       if (value === this.#reported.get(name)) continue;
       this.#reported.delete(name);
-      const delta = value - (ledger.baseline.get(name) ?? 0n);
-      if (delta === 0n) continue;
-      ledger.baseline.set(name, value);
-      if (ledger.refusals.has(name)) addReport(ledger, [[name, delta]]);
-      else together.push([name, delta]);
+      const before = ledger.baseline.get(name) ?? 0n;
+      const delta = clamp(value - before, LARGEST_DELTA); // The rest of a larger one goes in the next report.
+      ledger.baseline.set(name, before + delta);
+      if (delta !== 0n) deltas.push([name, delta]);
     }
     // Even an empty first report is sent: it counts the player.
-    if (together.length > 0 || ledger.n === 0) addReport(ledger, together);
-    if (ledger.n !== before) this.#save(ledger);
+    if (deltas.length === 0 && ledger.n > 0) return;
+    ledger.unanswered.push({ n: ++ledger.n, deltas: Object.fromEntries(deltas), refusals: 0 });
+    this.#save(ledger);
   }
 
+  /** Says whether no report is left. */
   async #sendUnanswered() {
     while (this.#load().unanswered.length > 0) {
       // Storage has no lock, so two tabs can store different reports under one number. After a
       // pause both see the one that was stored last, and both send that.
       await sleep(SETTLE_MS);
-      const { client, unanswered: [report] } = this.#load();
-      if (!report) return;
-      const refused = await this.#send(client, report);
+      const { client, unanswered: [sent] } = this.#load();
+      if (!sent) break;
+      const refused = await this.#send(client, sent);
       const ledger = this.#load();
-      if (ledger.client !== client || ledger.unanswered[0]?.n !== report.n) continue; // Another tab was answered first.
-      ledger.unanswered.shift();
-      if (refused) recordRefusal(ledger, report, refused);
-      else Object.keys(report.deltas).forEach((name) => ledger.refusals.delete(name));
+      const [report] = ledger.unanswered;
+      if (ledger.client !== client || report?.n !== sent.n) continue; // Another tab was answered first.
+
+      // Honest play looks too fast after an outage, and waiting cures that.
+      const waits = refused?.message.includes("max_per_second") && ++report.refusals < REFUSALS_BEFORE_GIVING_UP;
+      // One bad counter refuses a whole report. Its change is given up, and the rest is sent again.
+      const culprit = refused && Object.keys(sent.deltas).find((name) => refused.message.includes(JSON.stringify(name)));
+      if (typeof culprit !== "string") ledger.unanswered.shift();
+      else if (!waits) delete report.deltas[culprit];
       this.#save(ledger);
-      if (refused && Object.keys(report.deltas).length <= 1) deliver(this.#onError, refused);
+      if (refused) deliver(this.#onError, refused);
+      if (waits) return false;
     }
+    return true;
   }
 
   /**
@@ -586,9 +593,13 @@ class StatsTracker {
     const whole = new Map();
     for (const [name, value] of Object.entries(counters)) {
       try {
-        whole.set(name, BigInt(typeof value === "number" ? Math.trunc(value) : value));
+        // A refusal could not quote any other name, and so would cost the whole report.
+        if (!/^(?:[^\p{C}\p{Z}]| ){1,64}$/u.test(name)) throw new RangeError("a stat's name is 1 to 64 visible characters");
+        const number = BigInt(typeof value === "number" ? Math.trunc(value) : value);
+        if (number !== BigInt.asIntN(64, number)) throw new RangeError(`${number} is too large`);
+        whole.set(name, number);
       } catch (cause) {
-        deliver(this.#onError, new TypeError(`the counter "${name}" is not a number`, { cause }));
+        deliver(this.#onError, new TypeError(`the counter "${name}" needs a plain name and a value of 64 bits`, { cause }));
       }
     }
     return whole;
@@ -597,60 +608,34 @@ class StatsTracker {
   /** @returns {Ledger} */
   #load() {
     const text = this.#storage.getItem(this.#key);
-    if (text !== null) {
-      try {
-        const { client, n, baseline, unanswered, refusals } = parseJSON(text);
-        return {
-          client,
-          n,
-          baseline: this.#wholeNumbers(baseline),
-          unanswered: unanswered.map((/** @type {Report} */ report) => ({
-            n: report.n,
-            deltas: Object.fromEntries(this.#wholeNumbers(report.deltas)),
-          })),
-          refusals: new Map(Object.entries(refusals)),
-        };
-      } catch (cause) {
-        // What was counted is unknown. Going on from here loses a little; going on from zero would count it all twice.
-        deliver(this.#onError, new Error("the stored stats are damaged: counting on from here", { cause }));
-        this.#save(newLedger(this.#wholeNumbers(this.#readCounters())));
-        return this.#load();
-      }
+    if (text === null) return newLedger(this.#firstBaseline);
+    try {
+      const { client, n, baseline, unanswered } = parseJSON(text);
+      return { client, n, baseline: this.#wholeNumbers(baseline), unanswered: [...unanswered] };
+    } catch (cause) {
+      // What was counted is unknown. Going on from here loses a little; going on from zero would count it all twice.
+      deliver(this.#onError, new Error("the stored stats are damaged: counting on from here", { cause }));
+      const ledger = newLedger(this.#wholeNumbers(this.#readCounters()));
+      this.#save(ledger);
+      return ledger;
     }
-    return newLedger(this.#firstBaseline);
   }
 
   /** @param {Ledger} ledger */
-  #save({ baseline, refusals, ...rest }) {
-    const plain = { ...rest, baseline: Object.fromEntries(baseline), refusals: Object.fromEntries(refusals) };
-    this.#storage.setItem(this.#key, stringifyJSON(plain));
+  #save(ledger) {
+    this.#storage.setItem(this.#key, stringifyJSON({ ...ledger, baseline: Object.fromEntries(ledger.baseline) }));
   }
 }
 
 /** @param {Map<string, bigint>} baseline @returns {Ledger} */
 function newLedger(baseline) {
-  return { client: randomID(), n: 0, baseline: new Map(baseline), unanswered: [], refusals: new Map() };
+  return { client: randomID(), n: 0, baseline: new Map(baseline), unanswered: [] };
 }
 
-/** @param {Ledger} ledger @param {[string, bigint][]} deltas */
-function addReport(ledger, deltas) {
-  ledger.unanswered.push({ n: ++ledger.n, deltas: Object.fromEntries(deltas) });
-}
-
-/**
- * One bad counter refuses a whole report, so its counters are sent again one by one. The bad one is
- * offered again in later rounds, and in the end its change is given up.
- * @param {Ledger} ledger @param {Report} report @param {CadastreError} error
- */
-function recordRefusal(ledger, report, error) {
-  const deltas = Object.entries(report.deltas);
-  if (deltas.length !== 1) return deltas.forEach((delta) => addReport(ledger, [delta]));
-  const [[name, delta]] = deltas;
-  const refusals = (ledger.refusals.get(name) ?? 0) + 1;
-  // Only bounds ease with time. And a ban may hide that an earlier try of this report was counted.
-  const again = error.code === "out_of_bounds" && refusals < REFUSALS_BEFORE_GIVING_UP;
-  if (again) ledger.baseline.set(name, (ledger.baseline.get(name) ?? 0n) - delta);
-  ledger.refusals.set(name, again ? refusals : 0);
+/** @param {bigint} value @param {bigint} limit */
+function clamp(value, limit) {
+  if (value > limit) return limit;
+  return value < -limit ? -limit : value;
 }
 
 /**
