@@ -563,7 +563,7 @@ class StatsTracker {
       // Honest play looks too fast after an outage, and waiting cures that.
       const waits = refused?.message.includes("max_per_second") && ++report.refusals < REFUSALS_BEFORE_GIVING_UP;
       // One bad counter refuses a whole report. Its change is given up, and the rest is sent again.
-      const culprit = refused && Object.keys(sent.deltas).find((name) => refused.message.includes(JSON.stringify(name)));
+      const culprit = refused && blame(Object.keys(sent.deltas), refused);
       if (typeof culprit !== "string") ledger.unanswered.shift();
       else if (!waits) delete report.deltas[culprit];
       this.#save(ledger);
@@ -593,13 +593,11 @@ class StatsTracker {
     const whole = new Map();
     for (const [name, value] of Object.entries(counters)) {
       try {
-        // A refusal could not quote any other name, and so would cost the whole report.
-        if (!/^(?:[^\p{C}\p{Z}]| ){1,64}$/u.test(name)) throw new RangeError("a stat's name is 1 to 64 visible characters");
         const number = BigInt(typeof value === "number" ? Math.trunc(value) : value);
         if (number !== BigInt.asIntN(64, number)) throw new RangeError(`${number} is too large`);
         whole.set(name, number);
       } catch (cause) {
-        deliver(this.#onError, new TypeError(`the counter "${name}" needs a plain name and a value of 64 bits`, { cause }));
+        deliver(this.#onError, new TypeError(`the counter "${name}" is not a number of 64 bits`, { cause }));
       }
     }
     return whole;
@@ -630,6 +628,16 @@ class StatsTracker {
 /** @param {Map<string, bigint>} baseline @returns {Ledger} */
 function newLedger(baseline) {
   return { client: randomID(), n: 0, baseline: new Map(baseline), unanswered: [] };
+}
+
+/**
+ * Finds the counter that a refusal quotes. Failing that, it suspects a name that the server would
+ * have shortened or escaped.
+ * @param {string[]} names @param {CadastreError} error
+ */
+function blame(names, error) {
+  const quoted = names.find((name) => error.message.includes(JSON.stringify(name)));
+  return quoted ?? names.find((name) => !/^(?:[^\p{C}\p{Z}]| ){1,64}$/u.test(name));
 }
 
 /** @param {bigint} value @param {bigint} limit */
