@@ -4,11 +4,113 @@ import (
 	"context"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/queue"
+	"example.com/cadastre/raftnode/internal/runner"
 )
+
+// A Trial is what a call of a batch would do.
+type Trial struct {
+	Seq    world.Seq // the newest event that the script could see
+	Result world.JSON
+	Events []world.Event
+	// Rejection is what the caller would get in place of a result.
+	Rejection *world.Rejection
+	// Printed and Traceback may quote all that the script read.
+	Printed, Traceback string
+}
+
+// TryBatch runs a call on this node's own state, and commits nothing. Unless
+// source is empty, it stands in for the stored batch. Only an admin may try one.
+func (n *Node) TryBatch(ctx context.Context, by world.Actor, call world.Call, source string) (Trial, error) {
+	if by.Role != world.RoleAdmin {
+		return Trial{}, world.Reject(world.Forbidden, "this needs the role %s", world.RoleAdmin)
+	}
+	trial, err := n.runner.Try(ctx, by, call, source)
+	if err != nil {
+		return Trial{}, err
+	}
+	return Trial{trial.Seq, trial.Result.Value, trial.Events, trial.Result.Rejection, trial.Printed, trial.Traceback}, nil
+}
+
+// checkScript compiles a script that is to be stored. That runs its top level,
+// so it is done for no caller whom the rules will refuse.
+func (n *Node) checkScript(ctx context.Context, by world.Actor, script world.Script) error {
+	if by.Role != world.RoleAdmin && by.Role != world.RoleSystem {
+		return nil
+	}
+	return n.runner.Check(ctx, script)
+}
 
 // call runs a batch, on the leader, in the goroutine of its caller. The
 // request's command is a *world.Call. Its error is as that of Submit.
-func (n *Node) call(_ context.Context, request world.Request) (world.Result, error) {
-	name := request.Command.(*world.Call).Name
-	return world.Result{}, world.Reject(world.NotFound, "this build runs no batches, so not %q", name)
+func (n *Node) call(ctx context.Context, request world.Request) (world.Result, error) {
+	result, err := n.runner.Call(ctx, request)
+	if err != nil || !result.Repeated {
+		return result, err
+	}
+	err = replica{n}.Read(func(view *projections.View) (err error) {
+		result.Value, err = runner.FirstResult(view, result.Seq)
+		return err
+	})
+	if err != nil {
+		return world.Result{}, outcomeUnknown(err)
+	}
+	return result, nil
 }
+
+// lead runs while this node leads, once its state holds all that was committed
+// before. The context ends with the lead, and Close waits for lead to return.
+func (n *Node) lead(ctx context.Context) { n.runner.FireTimers(ctx) }
+
+// A replica is a Node as its runner sees it.
+type replica struct{ *Node }
+
+func (r replica) Read(read func(*projections.View) error) error {
+	store, err := r.Store(r.alive, Freshness{})
+	if err != nil {
+		return err
+	}
+	defer store.Release()
+	return store.Read(read)
+}
+
+func (r replica) Propose(ctx context.Context, request world.Request) (world.Result, error) {
+	return r.propose(ctx, request)
+}
+
+// Alone waits for the lock, and for its own entries, in other goroutines: a Raft
+// future can hang for good at shutdown (hashicorp/raft#498).
+func (r replica) Alone(ctx context.Context, do func(runner.Propose) error) error {
+	locked := make(chan struct{})
+	go func() {
+		r.handingOver.Lock()
+		select {
+		case locked <- struct{}{}:
+		case <-ctx.Done():
+			r.handingOver.Unlock()
+		}
+	}()
+	select {
+	case <-locked:
+		defer r.handingOver.Unlock()
+		return do(r.proposeAlone)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// proposeAlone goes past the queue, whose lanes wait for the lock that the caller holds.
+func (r replica) proposeAlone(ctx context.Context, request world.Request) (world.Result, error) {
+	if !r.reign.Load().mine {
+		return world.Result{}, errNotLeader
+	}
+	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) {
+		lane := queue.New(aloneLimits, r.apply)
+		defer lane.Close()
+		results, _, err := lane.Send(ctx, parcel)
+		return results, err
+	})
+}
+
+var aloneLimits = queue.Limits{Lanes: 1, Bytes: maxRequestBytes, Callers: 1, Wait: leaderPatience, Answer: requestTimeout}

@@ -10,10 +10,10 @@ func newCommitHistogram() prometheus.Histogram {
 	})
 }
 
-// Metrics returns the node's Prometheus collectors. All but one are read only
+// Metrics returns the node's Prometheus collectors. The gauges are read only
 // when they are scraped.
 func (n *Node) Metrics() []prometheus.Collector {
-	return []prometheus.Collector{
+	return append(n.runner.Metrics(),
 		n.commitSeconds,
 		gauge("seq", "The newest event on this node.", func() uint64 { return uint64(n.machine.Seq()) }),
 		gauge("ready", "1 if the node has a leader and has caught up.", func() uint64 { return bit(n.Ready() == nil) }),
@@ -41,7 +41,7 @@ func (n *Node) Metrics() []prometheus.Collector {
 			state, _ := n.diskBytes()
 			return state
 		}),
-	}
+	)
 }
 
 func (n *Node) diskBytes() (state, log uint64) {

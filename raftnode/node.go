@@ -22,6 +22,7 @@ import (
 
 	"example.com/cadastre/raftnode/internal/machine"
 	"example.com/cadastre/raftnode/internal/queue"
+	"example.com/cadastre/raftnode/internal/runner"
 	"example.com/cadastre/raftnode/internal/snapshots"
 	"example.com/cadastre/raftnode/internal/transport"
 )
@@ -42,11 +43,12 @@ type Node struct {
 	consensus
 	proposals, forwards *queue.Queue
 	commitSeconds       prometheus.Histogram
+	runner              *runner.Runner
 
 	caughtUp, installing, draining, diskFull atomic.Bool
 	// worldRefused is why the settings in the Config make no world.
 	worldRefused atomic.Pointer[error]
-	// handingOver keeps entries out of flight while the leader changes.
+	// handingOver keeps entries out of flight while the leader changes, or a batch runs alone.
 	handingOver sync.RWMutex
 	// reconfiguring admits one change of membership at a time.
 	reconfiguring chan struct{}
@@ -106,6 +108,8 @@ func (n *Node) start(ctx context.Context) error {
 	n.commitSeconds = newCommitHistogram()
 	n.proposals = queue.New(proposalLimits, n.commit)
 	n.forwards = queue.New(forwardLimits, n.forward)
+	n.runner = runner.New(replica{n}, n.logger)
+	n.workers.Go(func() { n.runner.Tend(n.alive) })
 	n.snapshots = snapshots.New(n.dir, n.machine, n.logger)
 	if err := n.startConsensus(); err != nil {
 		return err

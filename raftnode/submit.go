@@ -34,8 +34,13 @@ var proposalLimits = queue.Limits{
 // rules is in the Result. The error is a *world.Rejection: OutcomeUnknown if the
 // request may have been applied, and any other code if it surely was not.
 func (n *Node) Submit(ctx context.Context, request world.Request) (world.Result, error) {
-	if _, isCall := request.Command.(*world.Call); isCall {
+	switch command := request.Command.(type) {
+	case *world.Call:
 		return n.submitCall(ctx, request)
+	case *world.StoreBatch:
+		if err := n.checkScript(ctx, request.Actor, command.Script); err != nil {
+			return world.Result{}, err
+		}
 	}
 	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) {
 		return throughLeader(ctx, n, func(ctx context.Context, reign *reign) ([]world.Result, error) {
