@@ -35,6 +35,10 @@ func parseTally(text string) tally {
 	return tally{row.seq(), int(row.number()), string(row)}
 }
 
+func labelRow(owner world.PlayerID, name string) string {
+	return string(newRow().text(string(owner)).rest(name))
+}
+
 func parseLabel(spot world.Spot, text string) Label {
 	row := rowReader(text)
 	return Label{spot, world.PlayerID(row.text()), string(row)}
@@ -66,7 +70,7 @@ func (s *State) foldMaps(e *world.Event, before, after *world.City) {
 	key := after.Spot.Key()
 	label := ""
 	if after.Exists() {
-		label = string(newRow().text(string(after.Owner)).rest(after.Name))
+		label = labelRow(after.Owner, after.Name)
 	}
 	edit, edited := e.Change.(*world.CityEdited)
 	_, transferred := e.Change.(*world.CityTransferred)

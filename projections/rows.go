@@ -12,9 +12,11 @@ import (
 // holds; numbers in keys are big-endian.
 const (
 	positionKey = "P" // what the last commit was given
+	layoutKey   = "V"
 
 	buddyPrefix      = "b" // player / buddy
 	cityPrefix       = "c" // path
+	erasurePrefix    = "e" // seq
 	headKey          = "h"
 	invitationPrefix = "i" // clan / player
 	memberPrefix     = "j" // clan / seq of joining

@@ -91,15 +91,18 @@ func loadState(from *source, known *catalog) State {
 	s := State{source: from}
 	row := rowReader(from.read(headKey))
 	s.head = head{row.seq(), world.Time(row.signed()), known}
-	if row.seq() == known.version {
-		return s
+	if row.seq() != known.version {
+		s.catalog = s.parseCatalog(from.read(settingsKey))
 	}
-	row = rowReader(from.read(settingsKey))
+	return s
+}
+
+func (s *State) parseCatalog(text string) *catalog {
+	row := rowReader(text)
 	version, identity, settings := row.seq(), world.Identity{ID: row.text(), Epoch: row.text()}, row.text()
 	var statNames []string
 	for row != "" {
 		statNames = append(statNames, row.text())
 	}
-	s.catalog = s.newCatalog(version, identity, world.JSON(settings).OrEmpty(), statNames)
-	return s
+	return s.newCatalog(version, identity, world.JSON(settings).OrEmpty(), statNames)
 }

@@ -71,7 +71,8 @@ func (s *State) Fold(e *world.Event) {
 	case *world.WorldCreated, *world.EpochStarted, *world.ConfigChanged:
 		s.foldSettings(change)
 		s.foldTotals(e)
-	case *world.PlayerErased: // the events before it emptied the views; the history index erases the text
+	case *world.PlayerErased: // the events before it emptied the views
+		s.foldErasure(change.Player)
 	default:
 		s.source.fail(fmt.Errorf("no projection knows the event %s", change.Type()))
 	}

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -33,7 +34,8 @@ type commit struct {
 	position []byte
 }
 
-// Open opens or creates the database in dir.
+// Open opens or creates the database in dir. If its views are of another layout,
+// or a rebuild was interrupted, it first folds them from the log.
 func Open(dir string, o Options) (*Store, error) {
 	o = o.withDefaults()
 	options := stateOptions(o)
@@ -42,7 +44,7 @@ func Open(dir string, o Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
-	s := &Store{db: db, options: o, pages: newPageCache(), released: make(chan struct{})}
+	s := &Store{db: db, options: o, released: make(chan struct{})}
 	s.holders.Store(1)
 	s.close = sync.OnceValue(s.shutDown)
 	if err := s.load(); err != nil {
@@ -56,14 +58,15 @@ func (s *Store) load() error {
 	if err != nil {
 		return err
 	}
-	rows := &source{reader: s.db, cache: newRowCache()}
-	s.writer = &Writer{store: s, log: log, state: loadState(rows, emptyCatalog()), staged: s.db.NewBatch()}
-	s.committed.Store(&commit{s.writer.state.head, []byte(rows.read(positionKey))})
-	if rows.err != nil {
-		return rows.err
+	s.writer = &Writer{store: s, log: log, staged: s.db.NewBatch()}
+	if err := s.upgrade(); err != nil {
+		return err
 	}
-	s.history, err = startHistory(s)
-	return err
+	if err := s.loadViews(context.Background(), s.logRefold()); err != nil {
+		return err
+	}
+	s.history = startHistory(s)
+	return nil
 }
 
 // DB returns the database, for checkpoints and for the keys that begin with 'N'.

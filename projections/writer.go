@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cockroachdb/pebble"
@@ -49,7 +50,10 @@ func (w *Writer) Commit(position []byte) error {
 		return fmt.Errorf("the views are at event %d, but the log ends at %d", w.state.seq, w.log.Last())
 	}
 	fail := w.state.source.fail
-	w.stageViews()
+	if w.state.seq != w.store.Seq() {
+		w.state.put(headKey, w.state.row())
+	}
+	w.keys = w.state.stage(w.staged, w.keys[:0])
 	fail(w.staged.Set([]byte(positionKey), position, nil))
 	if w.state.Err() == nil {
 		// Pages go stale first, so that none is served once a newer row can be read.
@@ -65,32 +69,30 @@ func (w *Writer) Commit(position []byte) error {
 	return w.state.Err()
 }
 
-// stageViews writes each changed row once, however many events changed it, and
-// in order, which is the quickest way into Pebble's memtable.
-func (w *Writer) stageViews() {
-	state, fail := &w.state, w.state.source.fail
-	for _, keys := range state.dropped {
-		fail(w.staged.DeleteRange([]byte(keys.from), []byte(keys.to), nil))
+// stage writes each changed row once, however many events changed it, and in
+// order, which is the quickest way into Pebble's memtable. It appends their keys.
+func (s *State) stage(to *pebble.Batch, keys []string) []string {
+	fail := s.source.fail
+	for _, dropped := range s.dropped {
+		fail(to.DeleteRange([]byte(dropped.from), []byte(dropped.to), nil))
 	}
-	if state.seq != w.store.Seq() {
-		state.put(headKey, state.head.row())
-	}
-	w.keys = w.keys[:0]
-	for key := range state.changed {
-		w.keys = append(w.keys, key)
-	}
-	slices.Sort(w.keys)
-	for _, key := range w.keys {
-		row := state.changed[key]
-		if state.source.cache.update(key, row); row == "" {
-			fail(w.staged.Delete([]byte(key), nil))
+	keys = slices.AppendSeq(slices.Grow(keys, len(s.changed)), maps.Keys(s.changed))
+	slices.Sort(keys)
+	for _, key := range keys {
+		row := s.changed[key]
+		if s.source.cache != nil {
+			s.source.cache.update(key, row)
+		}
+		if row == "" {
+			fail(to.Delete([]byte(key), nil))
 		} else {
-			fail(w.staged.Set([]byte(key), []byte(row), nil))
+			fail(to.Set([]byte(key), []byte(row), nil))
 		}
 	}
 	// A map keeps the room of its largest hour, and clearing it costs that much each time.
-	if clear(state.changed); len(w.keys) > 4096 {
-		state.changed = nil
+	if clear(s.changed); len(keys) > 4096 {
+		s.changed = nil
 	}
-	state.dropped = nil
+	s.dropped = nil
+	return keys
 }

@@ -18,13 +18,14 @@ import (
 const restoreCommitBytes = 1 << 20
 
 // Backup writes the world's whole history, as of one moment, while writes go on.
+// It holds no text that an erasure in it covers.
 func Backup(ctx context.Context, store *projections.Store, to io.Writer) error {
 	return store.Read(func(view *projections.View) error {
 		root, err := eventlog.Root(view.Log(), view.Seq())
 		if err != nil {
 			return err
 		}
-		return backup.Write(to, eventlog.Scan(view.Log(), 0), root)
+		return backup.Write(to, view.Records(ctx), root)
 	})
 }
 

@@ -16,6 +16,7 @@ func (n *Node) Metrics() []prometheus.Collector {
 	return append(n.runner.Metrics(),
 		n.commitSeconds,
 		gauge("seq", "The newest event on this node.", func() uint64 { return uint64(n.machine.Seq()) }),
+		gauge("history_seq", "The newest event that the history index covers.", n.historySeq),
 		gauge("ready", "1 if the node has a leader and has caught up.", func() uint64 { return bit(n.Ready() == nil) }),
 		gauge("leader", "1 if this node leads.", func() uint64 { return bit(n.reign.Load().mine) }),
 		gauge("raft_term", "Raft's term, which rises with each election.", func() uint64 { return n.raft().CurrentTerm() }),
@@ -42,6 +43,15 @@ func (n *Node) Metrics() []prometheus.Collector {
 			return state
 		}),
 	)
+}
+
+func (n *Node) historySeq() uint64 {
+	store := n.machine.Hold()
+	if store == nil {
+		return 0
+	}
+	defer store.Release()
+	return uint64(store.HistorySeq())
 }
 
 func (n *Node) diskBytes() (state, log uint64) {
