@@ -1,0 +1,61 @@
+package api
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+)
+
+func (s *Server) foundClan(c *call) error {
+	var body struct {
+		ID     world.ClanID    `json:"id"`
+		Player *world.PlayerID `json:"player"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	leader, err := named(body.Player)
+	if err != nil {
+		return err
+	}
+	return s.write(c, http.StatusCreated, &world.FoundClan{Membership: world.Membership{Clan: body.ID, Player: leader}})
+}
+
+func (s *Server) setMember(c *call) error {
+	membership := world.Membership{Clan: world.ClanID(c.param("id")), Player: world.PlayerID(c.param("player"))}
+	return s.writeFromPath(c, &world.SetMember{Membership: membership, In: c.isPut()})
+}
+
+// readClan lists the members with the longest-standing first.
+func (s *Server) readClan(c *call) error {
+	id := world.ClanID(c.param("id"))
+	limit, badLimit := c.pageLength()
+	after, badAfter := c.number("after", 0, 0, math.MaxInt64)
+	if err := cmp.Or(id.Check(), badLimit, badAfter); err != nil {
+		return err
+	}
+	return c.view(func(v *projections.View) (any, error) {
+		clan := v.Clan(id)
+		if !clan.Exists() {
+			return nil, world.Reject(world.NotFound, "there is no clan %q", id)
+		}
+		view := struct {
+			ID      world.ClanID     `json:"id"`
+			Leader  world.PlayerID   `json:"leader"`
+			Size    int64            `json:"size"`
+			Members []world.PlayerID `json:"members"`
+			Next    world.Seq        `json:"next,omitzero,string"`
+		}{ID: id, Leader: clan.Leader, Size: clan.Size}
+		members, next := firstOf(v.Members(id, world.Seq(after)), limit)
+		for _, member := range members {
+			view.Members = append(view.Members, member.Player)
+		}
+		if next != nil {
+			view.Next = next.Joined
+		}
+		return view, nil
+	})
+}

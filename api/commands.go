@@ -1,0 +1,148 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/cadastre/eventlog/world"
+)
+
+const (
+	maxCommandsBytes = 4 << 20
+	// maxCommandBytesInFlight bounds the memory of all such requests together.
+	maxCommandBytesInFlight = 32 << 20
+)
+
+func (s *Server) runCommands(c *call) error {
+	size := c.Request().ContentLength
+	if size < 0 || size > maxCommandsBytes {
+		size = maxCommandsBytes
+	}
+	if !s.commandBytes.TryAcquire(size) {
+		return world.Reject(world.Unavailable, "too many lists of commands are under way; this one was not applied")
+	}
+	defer s.commandBytes.Release(size)
+	if err := c.read(maxCommandsBytes); err != nil {
+		return err
+	}
+	var body struct {
+		Commands commandList `json:"commands"`
+		Atomic   bool        `json:"atomic"`
+	}
+	if err := world.Unmarshal(c.body, &body); err != nil {
+		return err
+	}
+	if body.Commands == nil {
+		return world.Reject(world.Invalid, `"commands" is missing`)
+	}
+	result, err := s.submit(c, &world.Group{Atomic: body.Atomic, Commands: body.Commands})
+	if err != nil {
+		return err
+	}
+	answer, err := appendResults(make([]byte, 0, 64+48*len(result.Results)), result)
+	if err != nil {
+		return err
+	}
+	return c.send(http.StatusOK, jsonType, answer)
+}
+
+// A commandList holds a refusal in the place of each command that is wrong, so that the others go on.
+type commandList []world.Command
+
+// UnmarshalJSONFrom stops at the first command too many.
+func (list *commandList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if token, err := decoder.ReadToken(); err != nil {
+		return err
+	} else if token.Kind() != '[' {
+		return world.Reject(world.Invalid, "this must be a list")
+	}
+	for *list = (commandList{}); decoder.PeekKind() != ']'; {
+		item, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if len(*list) == world.MaxCommands {
+			return world.Reject(world.TooLarge, "a request holds at most %d commands", world.MaxCommands)
+		}
+		command, err := parseCommand(item)
+		if err != nil {
+			command = &world.Refuse{Rejection: *world.AsRejection(err)}
+		}
+		*list = append(*list, command)
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+type operation struct {
+	Op string `json:"op"`
+}
+
+type cityOperation struct {
+	operation
+	Key string `json:"key"`
+}
+
+func parseCommand(item []byte) (world.Command, error) {
+	var head operation
+	_ = json.Unmarshal(item, &head) // an op that is no string is refused below
+	switch head.Op {
+	case "place":
+		var body struct {
+			cityOperation
+			placement
+		}
+		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return body.command(body.Key) })
+	case "edit":
+		var body struct {
+			cityOperation
+			cityPatch
+		}
+		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
+	case "transfer":
+		var body struct {
+			cityOperation
+			handover
+		}
+		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
+	case "remove":
+		var body cityOperation
+		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return cityChange(removal).at(body.Key, nil) })
+	case "stats":
+		var body struct {
+			operation
+			statsReport
+		}
+		return then(world.Unmarshal(item, &body), body.command)
+	}
+	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer or stats`)
+}
+
+func then(err error, next func() (world.Command, error)) (world.Command, error) {
+	if err != nil {
+		return nil, err
+	}
+	return next()
+}
+
+func appendResults(b []byte, group world.Result) ([]byte, error) {
+	b = appendAck(b, group)
+	b = append(b[:len(b)-1], `,"results":[`...)
+	for i, result := range group.Results {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		if result.Rejection == nil {
+			b = appendAck(b, result)
+			continue
+		}
+		refusal, err := json.Marshal(problemOf(result.Rejection), jsontext.AllowInvalidUTF8(true))
+		if err != nil {
+			return nil, err
+		}
+		b = append(b, refusal...)
+	}
+	return append(b, "]}"...), nil
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"cmp"
+	"io"
+	"math"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+)
+
+// mapKey returns the key in the path, if the grid has it.
+func (c *call) mapKey() (world.Key, error) {
+	key, err := world.ParseKey(c.param("key"))
+	if err != nil {
+		return key, err
+	}
+	return key, c.store.Settings().Grid.Check(key)
+}
+
+func (s *Server) readMap(c *call) error {
+	if c.query("at") != "" {
+		return s.readPastMap(c)
+	}
+	key, err := c.mapKey()
+	if err != nil {
+		return err
+	}
+	if key.Level() == world.LevelCity {
+		return readCity(c, key.Spot())
+	}
+	page, err := c.store.Map(key)
+	if err != nil {
+		return err
+	}
+	return c.sendPage(page, "")
+}
+
+func readCity(c *call, spot world.Spot) error {
+	page, secrets, err := c.store.City(spot, c.actor)
+	if err != nil {
+		return err
+	}
+	if page.Version == 0 {
+		c.setSeq(page.Seq)
+		return world.Reject(world.NotFound, "%s holds no city", spot)
+	}
+	c.Response().Header().Add("Vary", "Authorization")
+	if secrets {
+		return c.sendPage(page, "-private")
+	}
+	return c.sendPage(page, "")
+}
+
+// A marker is what anyone sees of a city from afar.
+type marker struct {
+	Key      world.Spot     `json:"key"`
+	Position world.Position `json:"position"`
+	Owner    world.PlayerID `json:"owner"`
+	Name     string         `json:"name"`
+}
+
+func (s *Server) readArea(c *call) error {
+	required := func(name string, least, most int64) (int, error) {
+		if c.query(name) == "" {
+			return 0, world.Reject(world.Invalid, "%s is missing; an area needs x, y, width and height", name)
+		}
+		n, err := c.number(name, 0, least, most)
+		return int(n), err
+	}
+	x, badX := required("x", math.MinInt32/2, math.MaxInt32/2)
+	y, badY := required("y", math.MinInt32/2, math.MaxInt32/2)
+	width, badWidth := required("width", 1, world.MaxAreaSide)
+	height, badHeight := required("height", 1, world.MaxAreaSide)
+	if err := cmp.Or(badX, badY, badWidth, badHeight); err != nil {
+		return err
+	}
+	return c.view(func(v *projections.View) (any, error) {
+		var area struct {
+			Cities []marker `json:"cities"`
+		}
+		for _, label := range v.Area(world.Position{X: x, Y: y}, world.Size{width, height}) {
+			area.Cities = append(area.Cities, marker{label.Spot, v.Settings().Grid.Position(label.Spot), label.Owner, label.Name})
+		}
+		return area, nil
+	})
+}
+
+// exportCities sends every city whole, as of one moment, one to a line.
+func (s *Server) exportCities(c *call) error {
+	return c.download("application/jsonl", func(w io.Writer) error {
+		return c.store.Read(func(v *projections.View) error {
+			c.setSeq(v.Seq())
+			var line []byte
+			for city := range v.Cities() {
+				line = append(projections.AppendCity(line[:0], v.Settings().Grid, &city, true), '\n')
+				if _, err := w.Write(line); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}

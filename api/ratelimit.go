@@ -1,0 +1,77 @@
+package api
+
+import (
+	"fmt"
+	"math"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/time/rate"
+
+	"example.com/cadastre/eventlog/world"
+)
+
+const (
+	// The cache keeps those who call most, who are the only ones that a limit concerns.
+	rememberedCallers = 250_000
+	// A write counts once for each writeUnitBytes begun, so the largest body is one whole burst.
+	writeUnitBytes = 1 << 10
+	writeBurst     = maxBodyBytes / writeUnitBytes
+)
+
+// A limiter holds a token bucket for each caller, in bounded memory.
+type limiter struct {
+	buckets *otter.Cache[string, *rate.Limiter]
+}
+
+func newLimiter() *limiter {
+	return &limiter{otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: rememberedCallers})}
+}
+
+// take spends cost, or returns how long the caller must wait for that. A limit of 0 is none.
+func (l *limiter) take(caller string, limit rate.Limit, burst, cost int) time.Duration {
+	if limit == 0 {
+		return 0
+	}
+	bucket, known := l.buckets.GetIfPresent(caller)
+	if !known {
+		bucket, _ = l.buckets.SetIfAbsent(caller, rate.NewLimiter(limit, burst))
+	}
+	if bucket.Limit() != limit { // the settings have changed
+		bucket.SetLimit(limit)
+		bucket.SetBurst(burst)
+	}
+	now := time.Now()
+	if bucket.AllowN(now, cost) {
+		return 0
+	}
+	lacking := float64(cost) - bucket.TokensAt(now)
+	return max(time.Duration(lacking/float64(limit)*float64(time.Second)), 1)
+}
+
+// limitWrite charges the call's body to a player or an address.
+func (s *Server) limitWrite(c *call, caller string) error {
+	perSecond := c.store.Settings().WritesPerSecond
+	cost := max(1, (len(c.body)+writeUnitBytes-1)/writeUnitBytes)
+	if wait := s.writes.take(caller, rate.Limit(perSecond)/1000, writeBurst, cost); wait > 0 {
+		return c.slowDown(wait, "writes_per_second is %s, and a write counts once for each KiB", perSecond)
+	}
+	return nil
+}
+
+func (c *call) slowDown(wait time.Duration, format string, args ...any) error {
+	seconds := int(math.Ceil(wait.Seconds()))
+	c.setHeader("Retry-After", strconv.Itoa(seconds))
+	return world.Reject(world.RateLimited, "%s; try again in %d s", fmt.Sprintf(format, args...), seconds)
+}
+
+// address names a caller who has no token. One subscriber holds a whole IPv6
+// network. The slash in the name keeps it apart from every player's id.
+func (c *call) address() string {
+	address, _ := netip.ParseAddr(c.RealIP())
+	address = address.Unmap()
+	network, _ := address.Prefix(min(address.BitLen(), 64))
+	return "/" + network.String()
+}

@@ -1,0 +1,129 @@
+// Package api serves a node over HTTP: routes, tokens, rate limits and streams.
+//
+// It authenticates, bounds and parses a request, and renders the answer. It
+// holds no rule of the game: whether a write is allowed is decided in log order,
+// by the node.
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	"golang.org/x/sync/semaphore"
+
+	"example.com/cadastre/raftnode"
+)
+
+// A client that is slower than these loses its connection, and holds up nobody.
+const (
+	headerTimeout  = 10 * time.Second
+	requestTimeout = 30 * time.Second
+	answerTimeout  = 45 * time.Second
+	idleTimeout    = 2 * time.Minute
+	// pieceTimeout bounds each write of a stream or a download, which have no end in time.
+	pieceTimeout   = 15 * time.Second
+	maxHeaderBytes = 32 << 10
+)
+
+// Options configure a Server. Only Secret is required.
+type Options struct {
+	// Secret is the cluster's, from which the key for tokens derives.
+	Secret raftnode.Secret
+	// Logger is slog's default if nil.
+	Logger *slog.Logger
+	// TrustedProxies are the peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+}
+
+// A Server answers HTTP requests from one node.
+type Server struct {
+	node   *raftnode.Node
+	secret raftnode.Secret
+	logger *slog.Logger
+	echo   *echo.Echo
+	http   *http.Server
+
+	tokens, tickets *issuer
+	fingerprintKey  []byte
+	writes, logins  *limiter
+	commandBytes    *semaphore.Weighted
+	metrics         *metrics
+
+	alive   context.Context // ends with Shutdown
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// New returns the server of a node. End it with Shutdown, before the node is closed.
+func New(node *raftnode.Node, options Options) *Server {
+	s := &Server{
+		node:           node,
+		secret:         options.Secret,
+		logger:         cmp.Or(options.Logger, slog.Default()),
+		echo:           echo.New(),
+		tokens:         newIssuer(options.Secret, tokenPurpose),
+		tickets:        newIssuer(options.Secret, ticketPurpose),
+		fingerprintKey: options.Secret.Derive("request fingerprints"),
+		writes:         newLimiter(),
+		logins:         newLimiter(),
+		commandBytes:   semaphore.NewWeighted(maxCommandBytesInFlight),
+		metrics:        newMetrics(node),
+	}
+	s.alive, s.stop = context.WithCancel(context.Background())
+	s.http = &http.Server{
+		Handler:           s.echo,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      answerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+	}
+	s.echo.HTTPErrorHandler = s.sendProblem
+	s.echo.IPExtractor = believing(options.TrustedProxies)
+	s.echo.Use(allowAnyOrigin)
+	s.addRoutes()
+	return s
+}
+
+// Serve answers the listener's connections until Shutdown, and then returns
+// http.ErrServerClosed.
+func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(listener) }
+
+// Shutdown ends all streams, and waits for the other requests that are under way.
+// Those that outlast the context are cut off.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.stop()
+	defer s.workers.Wait()
+	if err := s.http.Shutdown(ctx); err != nil {
+		return errors.Join(err, s.http.Close())
+	}
+	return nil
+}
+
+// allowAnyOrigin is safe because authority comes from a header, never from a cookie.
+var allowAnyOrigin = middleware.CORSWithConfig(middleware.CORSConfig{
+	Skipper:       func(c echo.Context) bool { return c.Request().Header[echo.HeaderOrigin] == nil },
+	AllowMethods:  []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete},
+	AllowHeaders:  []string{"Authorization", "Content-Type", "Idempotency-Key", "If-Match", "If-None-Match", "Last-Event-ID", "Cache-Control", "X-Requested-With"},
+	ExposeHeaders: []string{"ETag", "Retry-After", seqHeader, epochHeader},
+	MaxAge:        int((24 * time.Hour).Seconds()),
+})
+
+// believing finds a caller's address. Left alone, Echo would believe any private address.
+func believing(proxies []netip.Prefix) echo.IPExtractor {
+	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, proxy := range proxies {
+		trust = append(trust, echo.TrustIPRange(&net.IPNet{IP: proxy.Addr().AsSlice(), Mask: net.CIDRMask(proxy.Bits(), proxy.Addr().BitLen())}))
+	}
+	return echo.ExtractIPFromXFFHeader(trust...)
+}

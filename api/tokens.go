@@ -1,0 +1,120 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/maypok86/otter/v2"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode"
+)
+
+// Tokens and tickets have keys of their own, so that neither passes for the other.
+const (
+	tokenPurpose  = "tokens"
+	ticketPurpose = "tickets"
+)
+
+const (
+	tokenLifetime    = 24 * time.Hour
+	ticketLifetime   = time.Minute
+	rememberedTokens = 250_000
+)
+
+var errExpired = world.Reject(world.Unauthenticated, "the token has expired")
+
+// A grant is what a token or a ticket says. The zero grant is a caller with neither.
+type grant struct {
+	actor           world.Actor
+	issued, expires world.Time
+	// lasts is when a stream that was opened with it ends: for a ticket, when its token expires.
+	lasts world.Time
+}
+
+func newGrant(actor world.Actor, ttl time.Duration) grant {
+	now := world.TimeOf(time.Now())
+	return grant{actor, now, now.Add(ttl), now.Add(ttl)}
+}
+
+// MintToken returns a token for an actor, which every node with that secret accepts until ttl has passed.
+func MintToken(secret raftnode.Secret, actor world.Actor, ttl time.Duration) (string, error) {
+	if ttl <= 0 {
+		return "", world.Reject(world.Invalid, "a token must last for some time, and %s is none", ttl)
+	}
+	if err := checkMintable(actor); err != nil {
+		return "", err
+	}
+	return sign(secret.Derive(tokenPurpose), newGrant(actor, ttl))
+}
+
+func checkMintable(actor world.Actor) error {
+	if actor.Player().Reserved() {
+		return world.Reject(world.Invalid, "ids that start with %q or %q are Cadastre's own to give", world.GuestPrefix, world.CandyBoxPrefix)
+	}
+	return actor.Check()
+}
+
+// sign writes times to the millisecond, so that a token minted just after a revocation is not caught by it.
+func sign(key []byte, g grant) (string, error) {
+	seconds := func(t world.Time) float64 { return float64(t) / 1000 }
+	claims := jwt.MapClaims{"role": g.actor.Role.String(), "sub": g.actor.Name, "iat": seconds(g.issued), "exp": seconds(g.expires)}
+	if g.lasts != g.expires {
+		claims["lasts"] = seconds(g.lasts)
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(key)
+}
+
+// An issuer verifies tokens, and remembers them: a check costs a third of a whole request.
+type issuer struct {
+	key      []byte
+	verified *otter.Cache[string, grant]
+}
+
+func newIssuer(secret raftnode.Secret, purpose string) *issuer {
+	return &issuer{secret.Derive(purpose), otter.Must(&otter.Options[string, grant]{MaximumSize: rememberedTokens})}
+}
+
+func (i *issuer) verify(token string) (grant, error) {
+	g, known := i.verified.GetIfPresent(token)
+	if !known {
+		var err error
+		if g, err = i.parse(token); err != nil {
+			return grant{}, err
+		}
+		i.verified.Set(token, g)
+	}
+	if g.expires <= world.TimeOf(time.Now()) {
+		i.verified.Invalidate(token)
+		return grant{}, errExpired
+	}
+	return g, nil
+}
+
+// The times are left to verify, which checks them at every use.
+var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithoutClaimsValidation(), jwt.WithStrictDecoding())
+
+func (i *issuer) parse(token string) (grant, error) {
+	claims := jwt.MapClaims{}
+	_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return i.key, nil })
+	if errors.Is(err, jwt.ErrTokenMalformed) {
+		return grant{}, world.Reject(world.Unauthenticated, `that is not a token; "cadastre token" prints one`)
+	} else if err != nil {
+		return grant{}, world.Reject(world.Unauthenticated, "the token was not signed with this cluster's secret, or has been changed")
+	}
+	instant := func(name string) world.Time {
+		seconds, _ := claims[name].(float64)
+		return world.Time(math.Round(seconds * 1000))
+	}
+	roleName, _ := claims["role"].(string)
+	g := grant{issued: instant("iat"), expires: instant("exp"), lasts: cmp.Or(instant("lasts"), instant("exp"))}
+	g.actor.Name, _ = claims["sub"].(string)
+	g.actor.Role, err = world.ParseRole(roleName)
+	if err := cmp.Or(err, g.actor.Check()); err != nil {
+		return grant{}, world.Reject(world.Unauthenticated, "the token names no caller: %v", err)
+	}
+	return g, nil
+}
