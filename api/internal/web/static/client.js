@@ -1,6 +1,11 @@
 /**
  * The Cadastre client, for browsers and Node 20 or later. It is one module with no dependencies,
- * so that a game can import it from any node or keep a copy.
+ * so that a game can import it from any node or keep a copy. In order, it holds:
+ *
+ * - Cadastre, the routes of the API as methods;
+ * - Connection, which makes requests and streams outlast a bad network;
+ * - StatsTracker, which reports a game's counters exactly once;
+ * - JSON that keeps every digit, and small helpers.
  *
  * @example
  * import { Cadastre } from "http://127.0.0.1:7400/client.js";
@@ -42,10 +47,6 @@
  * @typedef {{event: string, data: string, id: string}} ServerEvent
  */
 
-const REQUEST_TIMEOUT_MS = 15_000;
-const LONGEST_PAUSE_MS = 5_000;
-/** A stream that lacks even keep-alives for this long is dead, whatever the socket says. */
-const STREAM_SILENCE_MS = 60_000;
 const GUEST_STORAGE_KEY = "cadastre:guest";
 
 /** A refusal by the server, or the failure to reach it (`status` 0, `code` "unreachable"). */
@@ -71,15 +72,10 @@ export class CadastreError extends Error {
   }
 }
 
-/** A connection to one world, as one caller. */
+/** One world, as one caller sees it. */
 export class Cadastre {
-  #url;
+  #connection;
   #storage;
-  #attempts;
-  #renewToken;
-  /** The latest event this client has seen, which every later read waits for. */
-  #seq = 0;
-  #epoch = "";
 
   /**
    * @param {object} options
@@ -90,11 +86,16 @@ export class Cadastre {
    * @param {number} [options.attempts] How often a request is tried.
    */
   constructor({ url, token, renewToken, storage = defaultStorage(), attempts = 6 }) {
-    this.token = token;
-    this.#url = String(url).replace(/\/+$/, "");
-    this.#renewToken = renewToken;
+    this.#connection = new Connection(String(url).replace(/\/+$/, ""), attempts, token, renewToken);
     this.#storage = storage;
-    this.#attempts = attempts;
+  }
+
+  get token() {
+    return this.#connection.token;
+  }
+
+  set token(token) {
+    this.#connection.token = token;
   }
 
   /** Who the token says the caller is. Only the server can tell whether that is true. */
@@ -120,16 +121,16 @@ export class Cadastre {
   async loginAsGuest() {
     const device = this.#storage.getItem(GUEST_STORAGE_KEY) ?? randomID();
     this.#storage.setItem(GUEST_STORAGE_KEY, device);
+    const { url, attempts } = this.#connection;
     // Logins are limited by address, so a reload reuses the token that it has.
-    const tokenKey = `${GUEST_STORAGE_KEY}:${this.#url}`;
+    const tokenKey = `${GUEST_STORAGE_KEY}:${url}`;
     const login = async () => {
-      const anonymous = new Cadastre({ url: this.#url, storage: this.#storage, attempts: this.#attempts });
-      const { token } = await anonymous.request("POST", "/v1/guests", { body: { device }, idempotencyKey: null });
-      this.#storage.setItem(tokenKey, token);
-      return token;
+      const { body } = await new Connection(url, attempts).send("POST", "/v1/guests", { body: { device }, idempotencyKey: null });
+      this.#storage.setItem(tokenKey, body.token);
+      return body.token;
     };
     this.token = this.#storage.getItem(tokenKey) ?? (await login());
-    this.#renewToken = login;
+    this.#connection.renewToken = login;
     return this.caller?.name ?? "";
   }
 
@@ -225,7 +226,7 @@ export class Cadastre {
    * @param {string} method @param {string} path @param {RequestOptions} [options] @returns {Promise<any>}
    */
   async request(method, path, options) {
-    return (await this.#send(method, path, options)).body;
+    return (await this.#connection.send(method, path, options)).body;
   }
 
   /**
@@ -238,14 +239,14 @@ export class Cadastre {
    */
   watchMap(key, options) {
     let cursor = "";
-    return this.#watch(options, async (signal, onOpen) => {
+    return this.#connection.watch(options, async (signal, onOpen) => {
       if (!cursor) {
-        const { body, headers } = await this.#snapshot(key, signal);
+        const { body, headers } = await this.#connection.snapshot(mapPath(key), signal);
         signal.throwIfAborted();
         cursor = `${headers.get("Cadastre-Epoch")}-${headers.get("Cadastre-Seq")}`;
         deliver(options.onView, body && stamped(body, headers));
       }
-      for await (const { event, data, id } of this.#stream(`${mapPath(key)}/stream`, cursor, signal, onOpen)) {
+      for await (const { event, data, id } of this.#connection.stream(`${mapPath(key)}/stream`, cursor, signal, onOpen)) {
         if (event === "reset") {
           cursor = "";
           return;
@@ -253,7 +254,7 @@ export class Cadastre {
         cursor = id || cursor;
         if (!data) continue;
         const change = parseJSON(data);
-        this.#seq = Math.max(this.#seq, change.seq);
+        this.#connection.note(change.seq);
         deliver(options.onChange, change);
       }
     });
@@ -265,8 +266,8 @@ export class Cadastre {
    * @returns {() => void} Ends the watch.
    */
   watchStats(options) {
-    return this.#watch(options, async (signal, onOpen) => {
-      for await (const { event, data } of this.#stream("/v1/stats/stream", "", signal, onOpen)) {
+    return this.#connection.watch(options, async (signal, onOpen) => {
+      for await (const { event, data } of this.#connection.stream("/v1/stats/stream", "", signal, onOpen)) {
         if (event === "stats") deliver(options.onStats, parseJSON(data));
       }
     });
@@ -285,20 +286,43 @@ export class Cadastre {
 
   /** @param {string} key @param {ReadOptions} [options] */
   async #view(key, { at, signal } = {}) {
-    const { body, headers } = await this.#send("GET", mapPath(key), { query: { at }, signal });
+    const { body, headers } = await this.#connection.send("GET", mapPath(key), { query: { at }, signal });
     return stamped(body, headers);
   }
+}
 
-  /**
-   * Reads a view with the position that its stream starts from. A free spot has a position too.
-   * @param {string} key @param {AbortSignal} signal
-   */
-  async #snapshot(key, signal) {
-    const query = { min_seq: this.#seq || undefined };
-    const response = await this.#fetch(mapPath(key), query, { signal: withTimeout(signal) });
-    if (!response.ok && response.status !== 404) throw await refusal(response);
-    const body = await readJSON(response);
-    return { body: response.ok ? body : null, headers: response.headers };
+/** @param {string} key */
+function mapPath(key) {
+  return `/v1/maps/${encodeURIComponent(key)}`;
+}
+
+/** @param {any} view @param {Headers} headers */
+function stamped(view, headers) {
+  return { ...view, etag: headers.get("ETag") ?? "", seq: Number(headers.get("Cadastre-Seq")) };
+}
+
+const REQUEST_TIMEOUT_MS = 15_000;
+const LONGEST_PAUSE_MS = 5_000;
+/** A stream that lacks even keep-alives for this long is dead, whatever the socket says. */
+const STREAM_SILENCE_MS = 60_000;
+
+/** The way to one server. It knows tokens, retries and streams, and no route. */
+class Connection {
+  /** The latest event this client has seen, which every later read waits for. */
+  #seq = 0;
+  #epoch = "";
+
+  /** @param {string} url @param {number} attempts @param {string} [token] @param {() => Promise<string>} [renewToken] */
+  constructor(url, attempts, token, renewToken) {
+    this.url = url;
+    this.attempts = attempts;
+    this.token = token;
+    this.renewToken = renewToken;
+  }
+
+  /** Makes later reads at least as fresh as an event. @param {number} seq */
+  note(seq) {
+    this.#seq = Math.max(this.#seq, seq);
   }
 
   /**
@@ -306,7 +330,7 @@ export class Cadastre {
    * key, so a write whose answer was lost is applied once.
    * @param {string} method @param {string} path @param {RequestOptions} [options]
    */
-  async #send(method, path, { query, body, ifMatch, signal, idempotencyKey = randomID() } = {}) {
+  async send(method, path, { query, body, ifMatch, signal, idempotencyKey = randomID() } = {}) {
     const reads = method === "GET";
     const json = body === undefined ? undefined : stringifyJSON(body);
     const headers = new Headers(json ? { "Content-Type": "application/json" } : {});
@@ -323,7 +347,7 @@ export class Cadastre {
         signal?.throwIfAborted();
         if (!(error instanceof CadastreError)) throw error;
         maybeApplied ||= !reads && error.temporary && !["unavailable", "disk_full", "rate_limited"].includes(error.code);
-        if (!error.temporary || attempt >= this.#attempts || error.retryAfterMs > LONGEST_PAUSE_MS) {
+        if (!error.temporary || attempt >= this.attempts || error.retryAfterMs > LONGEST_PAUSE_MS) {
           // A refusal by the rules comes after the search for a receipt, so it ends the doubt.
           error.maybeApplied = maybeApplied && (error.temporary || error.status === 401);
           if (!reads) error.idempotencyKey = idempotencyKey ?? undefined;
@@ -335,31 +359,15 @@ export class Cadastre {
   }
 
   /**
-   * Makes one exchange, renewing the token if need be, and notes how far the world has come.
-   * @param {string} path @param {Query | undefined} query @param {RequestInit} init
+   * Reads a view with the position that its stream starts from. A free spot has a position too.
+   * @param {string} path @param {AbortSignal} signal
    */
-  async #fetch(path, query, init) {
-    const url = new URL(this.#url + path);
-    for (const [name, value] of Object.entries(query ?? {})) {
-      if (value !== undefined) url.searchParams.set(name, String(value));
-    }
-    const exchange = () => {
-      const headers = new Headers(init.headers);
-      if (this.token) headers.set("Authorization", `Bearer ${this.token}`);
-      return fetch(url, { ...init, headers }).catch(unreachable);
-    };
-    let response = await exchange();
-    if (response.status === 401 && this.#renewToken) {
-      await response.text().catch(unreachable);
-      this.token = await this.#renewToken();
-      response = await exchange();
-    }
-    const epoch = response.headers.get("Cadastre-Epoch") ?? this.#epoch;
-    // A restore reuses sequence numbers, so what was seen in another epoch may never come.
-    if (epoch !== this.#epoch) this.#seq = 0;
-    this.#epoch = epoch;
-    this.#seq = Math.max(this.#seq, Number(response.headers.get("Cadastre-Seq")));
-    return response;
+  async snapshot(path, signal) {
+    const query = { min_seq: this.#seq || undefined };
+    const response = await this.#fetch(path, query, { signal: withTimeout(signal) });
+    if (!response.ok && response.status !== 404) throw await refusal(response);
+    const body = await readJSON(response);
+    return { body: response.ok ? body : null, headers: response.headers };
   }
 
   /**
@@ -367,7 +375,7 @@ export class Cadastre {
    * @param {WatchOptions} options
    * @param {(signal: AbortSignal, onOpen: () => void) => Promise<void>} connect Lasts as long as one connection.
    */
-  #watch({ signal: outer, onStatus, onError = console.error }, connect) {
+  watch({ signal: outer, onStatus, onError = console.error }, connect) {
     const ended = new AbortController();
     const signal = outer ? AbortSignal.any([outer, ended.signal]) : ended.signal;
     const run = async () => {
@@ -394,7 +402,7 @@ export class Cadastre {
    * @param {string} path @param {string} cursor @param {AbortSignal} signal @param {() => void} onOpen
    * @returns {AsyncGenerator<ServerEvent>}
    */
-  async *#stream(path, cursor, signal, onOpen) {
+  async *stream(path, cursor, signal, onOpen) {
     const connection = new AbortController();
     const close = () => connection.abort();
     signal.addEventListener("abort", close);
@@ -426,6 +434,78 @@ export class Cadastre {
       close();
     }
   }
+
+  /**
+   * Makes one exchange, renewing the token if need be, and notes how far the world has come.
+   * @param {string} path @param {Query | undefined} query @param {RequestInit} init
+   */
+  async #fetch(path, query, init) {
+    const url = new URL(this.url + path);
+    for (const [name, value] of Object.entries(query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    const exchange = () => {
+      const headers = new Headers(init.headers);
+      if (this.token) headers.set("Authorization", `Bearer ${this.token}`);
+      return fetch(url, { ...init, headers }).catch(unreachable);
+    };
+    let response = await exchange();
+    if (response.status === 401 && this.renewToken) {
+      await response.text().catch(unreachable);
+      this.token = await this.renewToken();
+      response = await exchange();
+    }
+    const epoch = response.headers.get("Cadastre-Epoch") ?? this.#epoch;
+    // A restore reuses sequence numbers, so what was seen in another epoch may never come.
+    if (epoch !== this.#epoch) this.#seq = 0;
+    this.#epoch = epoch;
+    this.note(Number(response.headers.get("Cadastre-Seq")));
+    return response;
+  }
+}
+
+/** @param {string} block @returns {ServerEvent} */
+function parseServerEvent(block) {
+  /** @param {string} name */
+  const field = (name) =>
+    block
+      .split("\n")
+      .filter((line) => line.startsWith(`${name}:`))
+      .map((line) => line.slice(name.length + 1).trim())
+      .join("\n");
+  return { event: field("event"), data: field("data"), id: field("id") };
+}
+
+/** An answer that is cut short, or is some gateway's page, counts as no answer. @param {Response} response */
+function readJSON(response) {
+  return response.text().then(parseJSON).catch(unreachable);
+}
+
+/** @param {Response} response */
+async function refusal(response) {
+  const { status, headers } = response;
+  const problem = await readJSON(response).catch(() => null);
+  const error = new CadastreError(status, problem?.code ?? "http_error", problem?.detail ?? `HTTP status ${status}`);
+  error.retryAfterMs = Number(headers.get("Retry-After")) * 1000 || 0;
+  return error;
+}
+
+/** @param {unknown} cause @returns {never} */
+function unreachable(cause) {
+  throw new CadastreError(0, "unreachable", "the server did not answer", { cause });
+}
+
+/** @param {AbortSignal} [signal] */
+function withTimeout(signal) {
+  const timeout = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+  // Node collects a timeout that has no listener, even while a combined signal depends on it.
+  timeout.addEventListener("abort", () => {});
+  return signal ? AbortSignal.any([signal, timeout]) : timeout;
+}
+
+/** Doubles with each failure, with jitter so that a crowd does not return at once. @param {number} failures */
+function backoff(failures) {
+  return Math.min(LONGEST_PAUSE_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2);
 }
 
 /**
@@ -671,47 +751,6 @@ export function stringifyJSON(value, indent) {
   return marked.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
 }
 
-/** @param {string} key */
-function mapPath(key) {
-  return `/v1/maps/${encodeURIComponent(key)}`;
-}
-
-/** @param {any} view @param {Headers} headers */
-function stamped(view, headers) {
-  return { ...view, etag: headers.get("ETag") ?? "", seq: Number(headers.get("Cadastre-Seq")) };
-}
-
-/** @param {string} block @returns {ServerEvent} */
-function parseServerEvent(block) {
-  /** @param {string} name */
-  const field = (name) =>
-    block
-      .split("\n")
-      .filter((line) => line.startsWith(`${name}:`))
-      .map((line) => line.slice(name.length + 1).trim())
-      .join("\n");
-  return { event: field("event"), data: field("data"), id: field("id") };
-}
-
-/** An answer that is cut short, or is some gateway's page, counts as no answer. @param {Response} response */
-function readJSON(response) {
-  return response.text().then(parseJSON).catch(unreachable);
-}
-
-/** @param {Response} response */
-async function refusal(response) {
-  const { status, headers } = response;
-  const problem = await readJSON(response).catch(() => null);
-  const error = new CadastreError(status, problem?.code ?? "http_error", problem?.detail ?? `HTTP status ${status}`);
-  error.retryAfterMs = Number(headers.get("Retry-After")) * 1000 || 0;
-  return error;
-}
-
-/** @param {unknown} cause @returns {never} */
-function unreachable(cause) {
-  throw new CadastreError(0, "unreachable", "the server did not answer", { cause });
-}
-
 /**
  * Calls the game's own code. What it throws is logged, and must not end a stream or a tracker.
  * @template T @param {((value: T) => void) | undefined} callback @param {T} value
@@ -722,19 +761,6 @@ function deliver(callback, value) {
   } catch (error) {
     console.error(error);
   }
-}
-
-/** @param {AbortSignal} [signal] */
-function withTimeout(signal) {
-  const timeout = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  // Node collects a timeout that has no listener, even while a combined signal depends on it.
-  timeout.addEventListener("abort", () => {});
-  return signal ? AbortSignal.any([signal, timeout]) : timeout;
-}
-
-/** Doubles with each failure, with jitter so that a crowd does not return at once. @param {number} failures */
-function backoff(failures) {
-  return Math.min(LONGEST_PAUSE_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2);
 }
 
 /** Ends early when the signal aborts. @param {number} ms @param {AbortSignal} [signal] @returns {Promise<void>} */

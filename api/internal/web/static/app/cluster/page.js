@@ -3,15 +3,16 @@
 import { CadastreError } from "../../client.js";
 import { askForToken } from "../account.js";
 import { fill, html } from "../dom.js";
-import { clock, counted, whole } from "../format.js";
+import { capitalized, clock, counted, whole } from "../format.js";
 import { session } from "../session.js";
 import { button, loadingState, messageState } from "../states.js";
 import { showConnection } from "../status.js";
 import { pause, whileVisible } from "../timing.js";
 
 /**
- * @typedef {{id: string, http: string, raft: string, voter: boolean, seq: number, lag: number, healthy: boolean}} Member
- * @typedef {{leader: string | null, nodes: Member[]}} Cluster
+ * @typedef {{id: string, http: string, raft: string, voter: boolean, seq: number, lag: number, healthy: boolean,
+ *   joining: boolean, problem?: string}} Member
+ * @typedef {{id: string, leader: string | null, nodes: Member[]}} Cluster `id` is the node that answered.
  */
 
 const POLL_MS = 2_000;
@@ -33,7 +34,7 @@ export function clusterPage({ signal, fail }) {
         // A node without a leader must still answer, so this read waits for no event.
         /** @type {Cluster} */
         const cluster = await session.world.request("GET", "/v1/cluster", { query: { min_seq: undefined }, signal: visible });
-        const cards = cluster.nodes.map((node) => nodeCard(node, node.id === cluster.leader));
+        const cards = cluster.nodes.map((node) => nodeCard(node, cluster));
         fill(body, overview(cluster), html("h2", {}, "Nodes"), html("div", { class: "nodes" }, ...cards));
         updated.textContent = `Last update at ${clock(Date.now())}`;
         showConnection("live");
@@ -70,10 +71,12 @@ function overview({ leader, nodes }) {
   );
 }
 
-/** @param {Member} node @param {boolean} leads */
-function nodeCard({ id, http, raft, voter, seq, lag, healthy }, leads) {
+/** @param {Member} node @param {Cluster} cluster */
+function nodeCard({ id, http, raft, voter, joining, seq, lag, healthy, problem }, cluster) {
+  const leads = id === cluster.leader;
+  const role = leads ? "Leader" : voter ? "Voter" : joining ? "Joining" : "Non-voter";
   const facts = [
-    ["State", healthy ? "Healthy" : "Not healthy"],
+    ["State", healthy ? "Healthy" : capitalized(problem ?? "not healthy")],
     // A node that does not answer reports nothing, which is not the same as event 0.
     ["Latest event", seq ? whole(seq) : "unknown"],
     ["Behind by", seq ? counted(lag, "event", "events") : "unknown"],
@@ -83,7 +86,12 @@ function nodeCard({ id, http, raft, voter, seq, lag, healthy }, leads) {
   return html(
     "section",
     { class: "card node", "data-tone": healthy ? "good" : "bad" },
-    html("header", {}, html("h3", {}, id), html("span", { class: leads ? "badge leader" : "badge" }, leads ? "Leader" : voter ? "Voter" : "Non-voter")),
+    html(
+      "header",
+      {},
+      html("h3", {}, id, id === cluster.id && html("small", {}, " serves this page")),
+      html("span", { class: leads ? "badge leader" : "badge" }, role),
+    ),
     html("dl", { class: "facts" }, ...facts.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
   );
 }

@@ -8,10 +8,10 @@ import { pathOf } from "./grid.js";
 
 /** @typedef {import("../../client.js").Change} Change */
 
-const MOST_SHOWN = 12;
+const MOST_SHOWN = 13;
 const VERBS = new Map([
   ["city_placed", "Founded by"],
-  ["city_edited", "Changed, held by"],
+  ["city_edited", "Edited · held by"],
   ["city_removed", "Abandoned by"],
   ["city_transferred", "Handed to"],
 ]);

@@ -5,11 +5,14 @@ import { cityName, compact, counted, percent, playerName, whole } from "../forma
 import { session } from "../session.js";
 import { COUNTRY_DEPTH, SPOT_DEPTH, keyOf, titleOf } from "./grid.js";
 import { shadeOf } from "./legend.js";
+import { SIDE } from "./relief.js";
 
 /**
  * @typedef {import("./grid.js").Path} Path
  * @typedef {import("../../client.js").Cell} Cell
- * @typedef {{element: HTMLElement, path: Path, key: string, heading: string, detail: string, look: string}} Tile
+ * @typedef {import("./previews.js").Picture} Picture
+ * @typedef {{element: HTMLElement, path: Path, key: string, heading: string, detail: string, look: string,
+ *   picture?: Picture}} Tile
  */
 
 /** How many spots across the closest zoom shows. */
@@ -46,7 +49,7 @@ export class Layer {
     for (const tile of this.tiles.values()) {
       const cell = model.cells.get(tile.key);
       if (model.depth === COUNTRY_DEPTH) paintSpot(tile, cell, me);
-      else if (cell) paintArea(tile, cell, cell.cities ? previews.outline(tile.key) : "");
+      else if (cell) paintArea(tile, cell, previews.picture(cell));
     }
   }
 
@@ -73,16 +76,28 @@ function visibleRange(size, center) {
   return Array.from({ length }, (_, index) => first + index);
 }
 
-/** @param {Tile} tile @param {Cell} cell @param {string} outline */
-function paintArea(tile, { cities = 0, free = 0 }, outline) {
-  if (!restyle(tile, `${cities} ${outline}`)) return;
+/** @param {Tile} tile @param {Cell} cell @param {Picture | undefined} picture */
+function paintArea(tile, { cities = 0, free = 0 }, picture) {
+  if (!restyle(tile, String(cities)) && picture === tile.picture) return;
+  tile.picture = picture;
   const settled = cities ? `${counted(cities, "city", "cities")} (${percent(cities / (cities + free))})` : "No cities";
   describe(tile, titleOf(tile.path), `${settled}, ${whole(free)} free`);
   tile.element.dataset.shade = String(shadeOf(cities, free));
   fill(
     tile.element,
-    outline && svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" }, svg("path", { d: outline })),
+    picture && drawing(picture),
     html("span", { class: "free", "data-short": compact(free) }, html("span", {}, whole(free))),
+  );
+}
+
+/** @param {Picture} picture */
+function drawing({ contours, marks }) {
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    ...contours.map(({ land }) => svg("path", { class: "land", d: land })),
+    ...contours.map(({ edge }) => svg("path", { class: "edge", d: edge })),
+    marks && svg("path", { class: "marks", d: marks }),
   );
 }
 
@@ -98,9 +113,14 @@ function paintSpot(tile, city, me) {
   }
   const owner = kind === "mine" ? "Yours" : city.owner ? `Held by ${playerName(city.owner)}` : "No owner";
   describe(tile, cityName(city.name), owner);
-  element.dataset.color = String(hash(city.owner ?? "") % OWNER_COLORS);
+  element.dataset.color = colorOf(city.owner ?? "");
   const town = html("span", { class: "town", "data-shape": hash(tile.key) % TOWN_SHAPES });
   fill(element, town, html("span", { class: "name" }, playerText(cityName(city.name))));
+}
+
+/** The value of `data-color` for a player's cities. @param {string} owner */
+export function colorOf(owner) {
+  return String(hash(owner) % OWNER_COLORS);
 }
 
 /** @param {Cell | undefined} city @param {string | undefined} me */

@@ -24,7 +24,7 @@ function shadeLegend() {
     "div",
     { class: "legend" },
     html("ul", { class: "scale", "aria-label": "Shades by share of spots settled" }, ...steps),
-    html("p", {}, "Shade is how full a cell is. Its number is the free spots."),
+    html("p", {}, "A cell’s shade is how full it is, and its number the free spots. Dots and contours show where its cities lie."),
   );
 }
 

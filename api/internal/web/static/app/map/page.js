@@ -14,6 +14,7 @@ import { COUNTRY_DEPTH, Grid, SPOT_DEPTH, keyOf } from "./grid.js";
 import { historyCard } from "./history.js";
 import { holdingsCard } from "./holdings.js";
 import { legend } from "./legend.js";
+import { rankingCard } from "./ranking.js";
 import { MapSource } from "./source.js";
 import { summaryCard } from "./summary.js";
 import { Timeline } from "./timeline.js";
@@ -40,6 +41,7 @@ export function mapPage({ settings, signal, fail }) {
   const board = new Board(grid, go);
   const tools = toolbar(grid, board, go);
   const holdings = holdingsCard(signal);
+  const ranking = rankingCard();
   const activity = activityCard(grid);
   const timeline = session.readsHistory ? new Timeline(travel, signal) : undefined;
   const [placeSlot, historySlot, legendSlot] = [1, 2, 3].map(() => html("div", { class: "slot" }));
@@ -47,7 +49,7 @@ export function mapPage({ settings, signal, fail }) {
     "div",
     { class: "map-page" },
     html("div", { class: "stage" }, tools.element, board.element, legendSlot, timeline?.element),
-    html("div", { class: "side" }, placeSlot, holdings.element, finder(grid, go), html("p", { class: "help", id: "board-help" }, HELP)),
+    html("div", { class: "side" }, finder(grid, go), placeSlot, holdings.element, ranking.element, html("p", { class: "help", id: "board-help" }, HELP)),
     html("div", { class: "news" }, historySlot, activity.element),
   );
   const element = html("div", {}, layout);
@@ -57,6 +59,7 @@ export function mapPage({ settings, signal, fail }) {
     source.previews.follow(source.model, source.at);
     board.show(path, source.model, source.previews);
     cards.summary?.show(source.model, source.at);
+    ranking.show(source.model, source.at);
     timeline?.extendTo(source.model.seq);
   }
   const drawSoon = throttled(120, draw);

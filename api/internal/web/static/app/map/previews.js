@@ -2,22 +2,30 @@
 
 import { session } from "../session.js";
 import { pause } from "../timing.js";
-import { COUNTRY_DEPTH } from "./grid.js";
+import { COUNTRY_DEPTH, pathOf } from "./grid.js";
 import { MapModel } from "./model.js";
+import { Relief, point } from "./relief.js";
 
 /** Previews are an ornament: on a grid with more cells than this, a map has shading alone. */
 const MOST_CELLS = 225;
 const MOST_MARKS = 100_000;
-const PARALLEL_READS = 3;
+const PARALLEL_READS = 4;
 const REST_AFTER_FAILURE_MS = 2_000;
 
-/** @typedef {{model: MapModel, outline?: string, source: MapModel}} Preview `source` is the map it was read for. */
+/**
+ * @typedef {{model: MapModel, source: MapModel}} Preview `source` is the map it was read for.
+ * @typedef {{contours: {land: string, edge: string}[], marks: string}} Picture SVG paths.
+ */
 
 export class Previews {
   /** @type {Map<string, Preview>} In the order of reading, oldest first. */
   #previews = new Map();
   /** @type {Set<string>} */
   #reading = new Set();
+  /** @type {Map<string, Picture>} Those that nothing has changed in or next to since they were drawn. */
+  #pictures = new Map();
+  /** @type {Relief | undefined} */
+  #relief;
   /** @type {MapModel | undefined} */
   #parent;
   /** @type {number | undefined} */
@@ -38,6 +46,9 @@ export class Previews {
     if (parent.depth >= COUNTRY_DEPTH || parent.cells.size > MOST_CELLS) return;
     const [columns, rows] = this.#grid.sizes[parent.depth + 1];
     if (parent.cells.size * columns * rows > MOST_MARKS) return;
+    for (const { key, cities } of parent.cells.values()) {
+      if (!cities && this.#previews.delete(key)) this.#erase(key);
+    }
     this.#parent = parent;
     this.#at = at;
     this.#readMore();
@@ -45,16 +56,31 @@ export class Previews {
 
   /** @param {import("../../client.js").Change} change */
   apply(change) {
-    const preview = this.#parent && this.#previews.get(this.#parent.cellKey(change.key));
-    if (!preview) return;
-    preview.model.apply(change);
-    preview.outline = undefined;
+    const key = this.#parent?.cellKey(change.key) ?? "";
+    const model = this.#previews.get(key)?.model;
+    const before = model?.cities;
+    model?.apply(change);
+    if (model?.cities !== before) this.#erase(key);
   }
 
-  /** An SVG path in a unit square. @param {string} key */
-  outline(key) {
-    const preview = this.#previews.get(key);
-    return preview ? (preview.outline ??= trace(preview.model)) : "";
+  /** The same object for as long as the cell looks the same. @param {import("../../client.js").Cell} cell */
+  picture(cell) {
+    const parent = this.#parent;
+    if (!parent) return undefined;
+    this.#relief ??= new Relief(parent, this.#grid.sizes[parent.depth + 1], (key) => this.#previews.get(key)?.model);
+    const model = this.#previews.get(cell.key)?.model;
+    const picture = this.#pictures.get(cell.key) ?? { contours: this.#relief.contours(cell), marks: model ? trace(model) : "" };
+    this.#pictures.set(cell.key, picture);
+    return picture;
+  }
+
+  /** Forgets a cell's picture, and those that its contours reach into. @param {string} key */
+  #erase(key) {
+    const [x, y] = pathOf(key).at(-1) ?? [0, 0];
+    this.#relief = undefined;
+    for (const cell of this.#parent?.cells.values() ?? []) {
+      if (Math.abs(cell.x - x) <= 1 && Math.abs(cell.y - y) <= 1) this.#pictures.delete(cell.key);
+    }
   }
 
   #readMore() {
@@ -84,24 +110,25 @@ export class Previews {
       const model = new MapModel(await session.world.map(key, { at: this.#at, signal: this.#signal }));
       this.#previews.delete(key);
       this.#previews.set(key, { model, source });
-      this.#onLoad();
+      this.#erase(key);
     } catch {
       await pause(REST_AFTER_FAILURE_MS); // The map's own stream tells the visitor of an outage.
     }
     this.#reading.delete(key);
     this.#readMore();
+    // Drawing after each read would slow the reading down.
+    if (this.#reading.size === 0) this.#onLoad();
   }
 }
 
-/** Draws a square for each settled cell, larger the fuller it is. @param {MapModel} model */
+/** Draws a dot for each city, or for each country that holds any, larger the fuller it is. @param {MapModel} model */
 function trace({ cells, width, height }) {
-  let outline = "";
+  let marks = "";
   for (const { x, y, cities, free = 0 } of cells.values()) {
     if (cities === 0) continue;
-    const side = cities === undefined ? 0.7 : 0.14 + 0.8 * Math.sqrt(cities / (cities + free));
-    const margin = (1 - side) / 2;
-    const [left, top, across, down] = [(x + margin) / width, (y + margin) / height, side / width, side / height].map((n) => n.toFixed(4));
-    outline += `M${left} ${top}h${across}v${down}h-${across}z`;
+    const radius = cities === undefined ? 0.33 : 0.05 + 0.45 * Math.sqrt(cities / (cities + free));
+    const [left, radii] = [point((x + 0.5 - radius) / width, (y + 0.5) / height), point(radius / width, radius / height)];
+    marks += `M${left}a${radii} 0 1 0 0-.1z`;
   }
-  return outline;
+  return marks;
 }

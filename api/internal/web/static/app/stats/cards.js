@@ -8,12 +8,12 @@ import { difference } from "./series.js";
 /** @typedef {import("./series.js").Measure} Measure */
 
 /** @param {Measure} first @param {() => void} choose */
-export function measureCard({ id, name }, choose) {
+export function measureCard({ id, name, group }, choose) {
   const value = html("strong", { class: "value" });
   const chart = sparkline();
   const element = html(
     "button",
-    { type: "button", class: "card measure", "data-measure": id, click: choose },
+    { type: "button", class: "card measure", "data-measure": id, "data-group": group, click: choose },
     html("span", { class: "label" }, capitalized(name)),
     value,
     chart.element,
@@ -40,6 +40,7 @@ export function featureCard() {
     draw(measure) {
       const { samples, format } = measure;
       const change = difference(samples[samples.length - 1].value, samples[0].value);
+      chart.element.dataset.group = measure.group;
       setText(name, measure.name);
       showLatest(value, measure);
       setText(note, capitalized(measure.note));

@@ -6,9 +6,6 @@ import { WINDOW_MS, between, difference } from "./series.js";
 
 /** @typedef {import("./series.js").Measure} Measure @typedef {import("./series.js").Sample} Sample */
 
-/** A new chart spans this much, and widens as samples arrive. */
-const SHORTEST_SPAN_MS = 5_000;
-
 export function sparkline() {
   const [area, line] = [svg("path", { class: "area" }), svg("path", { class: "line" })];
   return {
@@ -16,8 +13,9 @@ export function sparkline() {
 
     /** @param {Sample[]} all */
     draw(all) {
-      const now = Date.now();
-      const start = Math.max(now - WINDOW_MS, Math.min(all[0].time, now - SHORTEST_SPAN_MS));
+      // A chart starts with its first sample, and so always fills its width.
+      const now = Math.max(Date.now(), all[0].time + 1);
+      const start = Math.max(now - WINDOW_MS, all[0].time);
       const samples = between(all, start, now);
       const values = samples.map(({ value }) => value);
       const low = values.reduce((a, b) => (b < a ? b : a));

@@ -22,7 +22,7 @@ export function statsPage({ settings, signal, fail }) {
   let cards = new Map();
   /** @type {Map<string, ReturnType<typeof leaderboardCard>>} */
   let leaderboards = new Map();
-  let chosen = "";
+  let chosen = `total:${ranked(settings)[0]}`;
 
   const feature = featureCard();
   const updated = html("p", { class: "quiet", id: "updated" });
@@ -31,7 +31,7 @@ export function statsPage({ settings, signal, fail }) {
   const side = html("div", { class: "leaderboards" });
 
   function draw() {
-    const featured = measures.find(({ id }) => id === chosen) ?? measures[1] ?? measures[0];
+    const featured = measures.find(({ id }) => id === chosen) ?? measures[0];
     if (featured) feature.draw(featured);
     for (const measure of measures) cards.get(measure.id)?.draw(measure, measure === featured);
   }
@@ -55,7 +55,7 @@ export function statsPage({ settings, signal, fail }) {
   // The settings are read again too: a stat can be declared while the page is open.
   const refreshLeaderboards = throttled(2_000, async () => {
     settings = await session.settings(signal).catch(() => settings);
-    const stats = Object.keys(settings.stats).filter((name) => settings.stats[name].leaderboard);
+    const stats = ranked(settings);
     if (!sameOrder(stats, [...leaderboards.keys()])) {
       leaderboards = new Map(stats.map((stat) => [stat, leaderboardCard(stat, signal)]));
       fill(side, ...[...leaderboards.values()].map(({ element }) => element));
@@ -82,6 +82,11 @@ export function statsPage({ settings, signal, fail }) {
 
   const heading = html("header", { class: "page-heading" }, html("h1", {}, "The world in numbers"), updated);
   return { element: html("div", { class: "page" }, heading, empty, html("div", { class: "stats-layout" }, main, side)) };
+}
+
+/** The stats that have a leaderboard. @param {import("../session.js").Settings} settings */
+function ranked({ stats }) {
+  return Object.keys(stats).filter((name) => stats[name].leaderboard);
 }
 
 /** @param {string[]} a @param {string[]} b */
