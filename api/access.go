@@ -25,6 +25,7 @@ var (
 	bearers  = staff.and(world.RolePlayer)
 	anyone   = bearers.and(world.RoleNone)
 	readers  = audience{roles: anyone.roles, reading: true}
+	watchers = audience{roles: anyone.roles, reading: true, tickets: true}
 )
 
 func (a audience) and(role world.Role) audience {

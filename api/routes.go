@@ -25,6 +25,7 @@ func (s *Server) addRoutes() {
 	s.route(del, "/v1/maps/:key", writers, s.remove)
 	s.route(post, "/v1/maps/:key/transfer", writers, s.transfer)
 	s.route(put, "/v1/maps/:key/acl", writers, s.setACL)
+	s.route(get, "/v1/maps/:key/stream", watchers, s.streamMap)
 	s.route(get, "/v1/area", readers, s.readArea)
 	s.route(get, "/v1/cities", staff, s.exportCities)
 	s.route(post, "/v1/commands", servers, s.runCommands)
@@ -47,6 +48,7 @@ func (s *Server) addRoutes() {
 
 	s.route(post, "/v1/stats", writers, s.report)
 	s.route(get, "/v1/stats", readers, s.readStats)
+	s.route(get, "/v1/stats/stream", watchers, s.streamStats)
 	s.route(get, "/v1/leaderboards/:stat", readers, s.readLeaderboard)
 	s.route(post, "/update", anyone, s.candyBoxUpdate)
 	s.route(get, "/ping", anyone, s.candyBoxPing)

@@ -58,6 +58,10 @@ type Server struct {
 	commandBytes    *semaphore.Weighted
 	metrics         *metrics
 
+	streamSlots *semaphore.Weighted
+	feed        *feed
+	press       *press
+
 	alive   context.Context // ends with Shutdown
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -77,6 +81,9 @@ func New(node *raftnode.Node, options Options) *Server {
 		logins:         newLimiter(),
 		commandBytes:   semaphore.NewWeighted(maxCommandBytesInFlight),
 		metrics:        newMetrics(node),
+		streamSlots:    semaphore.NewWeighted(maxStreams),
+		feed:           newFeed(),
+		press:          newPress(),
 	}
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.http = &http.Server{
@@ -92,6 +99,8 @@ func New(node *raftnode.Node, options Options) *Server {
 	s.echo.IPExtractor = believing(options.TrustedProxies)
 	s.echo.Use(allowAnyOrigin)
 	s.addRoutes()
+	s.workers.Go(func() { s.feed.run(s.alive, node.Changed, s.withStore) })
+	s.workers.Go(func() { s.press.run(s.alive, s.withStore) })
 	return s
 }
 

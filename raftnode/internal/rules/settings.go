@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"time"
 
 	"example.com/cadastre/eventlog/world"
 )
 
 func (t *turn) createWorld(c *world.CreateWorld) error {
 	settings, err := world.DefaultSettings().Patch(c.Settings)
+	if err == nil {
+		err = t.checkRevocation(settings)
+	}
 	if t.Seq() > 0 {
 		err = world.Reject(world.Invalid, "the world exists already")
 	}
@@ -39,11 +43,25 @@ func (t *turn) configure(c *world.Configure) error {
 	if err := cmp.Or(t.require(world.RoleAdmin), err); err != nil {
 		return err
 	}
+	if err := t.checkRevocation(settings); err != nil {
+		return err
+	}
 	if settings.Grid != t.Settings().Grid && t.Settled() {
 		return world.Reject(world.Invalid, "the grid is fixed once a city has been placed")
 	}
 	if stored := settings.JSON(); stored != t.Settings().JSON() {
 		t.record(&world.ConfigChanged{Settings: stored, Patch: c.Patch})
+	}
+	return nil
+}
+
+// clockSkew is how far the clock of an admin may be ahead of the leader's.
+const clockSkew = time.Minute
+
+// checkRevocation refuses a time to come: until then even an admin's new token would be refused.
+func (t *turn) checkRevocation(settings *world.Settings) error {
+	if since := settings.TokensNotBefore; since != nil && since.After(t.now.Add(clockSkew).UTC()) {
+		return world.Reject(world.Invalid, "tokens_not_before is in the future, which would lock every caller out until then; the time is now %s", t.now.UTC().Format(time.RFC3339))
 	}
 	return nil
 }
