@@ -1,8 +1,11 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
+	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/queue"
@@ -49,14 +52,25 @@ func (n *Node) call(ctx context.Context, request world.Request) (world.Result, e
 	if err != nil || !result.Repeated {
 		return result, err
 	}
-	err = replica{n}.Read(func(view *projections.View) (err error) {
-		result.Value, err = runner.FirstResult(view, result.Seq)
-		return err
-	})
-	if err != nil {
-		return world.Result{}, outcomeUnknown(err)
+	if result.Value, err = n.firstResult(ctx, result.Seq); err != nil {
+		return world.Result{}, outcomeUnknown(errors.New("its first result cannot be read"))
 	}
 	return result, nil
+}
+
+// firstResult returns what the call that ended with the given event returned, or
+// nothing if that has been erased. A receipt cannot hold it, for it is text.
+func (n *Node) firstResult(ctx context.Context, seq world.Seq) (world.JSON, error) {
+	store, err := n.Store(ctx, Freshness{MinSeq: seq})
+	if err != nil {
+		return "", err
+	}
+	defer store.Release()
+	for record, err := range store.Events(ctx, projections.Filter{}, seq-1, seq) {
+		event, openErr := record.Open()
+		return event.Text.Result, cmp.Or(err, openErr)
+	}
+	return "", eventlog.ErrNoEvent
 }
 
 // lead runs while this node leads, once its state holds all that was committed

@@ -188,6 +188,11 @@ func TestARepeatedCallGetsTheFirstResult(t *testing.T) {
 	expect(t, "the repeat after a restart", outcome(repeat), "1")
 	expect(t, "its seq", repeat.Seq, first)
 	expect(t, "other arguments", outcome(node.keyed(t, "k", ada, &world.Call{Name: "deposit", Args: "2"})), "key_reused")
+
+	node.must(t, testAdmin, &world.Erase{Person: world.Person{Player: "ada"}})
+	repeat = node.keyed(t, "k", ada, call)
+	expect(t, "the repeat once ada is erased", outcome(repeat), "")
+	expect(t, "its seq", repeat.Seq, first)
 	expect(t, "the treasury", node.treasuryData(t), `{"gold":1}`)
 }
 

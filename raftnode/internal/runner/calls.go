@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/drafts"
@@ -69,15 +68,4 @@ func argsOf(call *world.Call) world.JSON {
 		return "{}"
 	}
 	return call.Args
-}
-
-// FirstResult returns what the call that ended with the given event returned, or
-// nothing if that has been erased. A receipt cannot hold it, for it is text.
-func FirstResult(view *projections.View, seq world.Seq) (world.JSON, error) {
-	record, err := eventlog.Get(view.Log(), seq)
-	if err != nil {
-		return "", err
-	}
-	event, err := record.Open()
-	return event.Text.Result, err
 }
