@@ -3,6 +3,7 @@ package projections
 import (
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/cockroachdb/pebble"
 )
@@ -13,7 +14,24 @@ import (
 type source struct {
 	reader pebble.Reader // nil for a State that lives in memory
 	cache  *rowCache     // only a Writer has one
+	recent *recentRows   // only a View has these
 	err    error
+}
+
+// recentRows are the last few that were read from a snapshot. A script's run asks
+// for each of its cities several times, and this saves all trips to Pebble but one.
+type recentRows struct {
+	keys, rows [8]string
+	next       int
+}
+
+func (r *recentRows) get(key string, from *source) string {
+	at := slices.Index(r.keys[:], key)
+	if at < 0 {
+		at, r.next = r.next, (r.next+1)%len(r.keys)
+		r.keys[at], r.rows[at] = key, from.read(key)
+	}
+	return r.rows[at]
 }
 
 func (s *source) fail(err error) {
@@ -23,6 +41,9 @@ func (s *source) fail(err error) {
 }
 
 func (s *source) get(key string) string {
+	if s.recent != nil {
+		return s.recent.get(key, s)
+	}
 	if s.cache == nil || key[0] == receiptPrefix[0] { // a receipt is seldom asked for twice
 		return s.read(key)
 	}

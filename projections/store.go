@@ -128,7 +128,7 @@ func (v *View) Log() pebble.Reader { return v.snapshot }
 func (s *Store) Read(read func(*View) error) error {
 	snapshot := s.db.NewSnapshot()
 	defer snapshot.Close()
-	view := &View{loadState(&source{reader: snapshot}, s.committed.Load().catalog), snapshot}
+	view := &View{loadState(&source{reader: snapshot, recent: new(recentRows)}, s.committed.Load().catalog), snapshot}
 	err := read(view)
 	if view.Err() != nil {
 		return view.Err()
