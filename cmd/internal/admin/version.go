@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode"
 )
 
 type versionCommand struct {
@@ -27,6 +28,8 @@ type versions struct {
 	Go          string `json:"go"`
 	Platform    string `json:"platform"`
 	EventFormat int    `json:"event_format"`
+	DataFormat  int    `json:"data_format"`
+	EntryFormat int    `json:"entry_format"`
 }
 
 func (c *versionCommand) Run() error {
@@ -35,6 +38,8 @@ func (c *versionCommand) Run() error {
 		Go:          runtime.Version(),
 		Platform:    runtime.GOOS + "/" + runtime.GOARCH,
 		EventFormat: world.EventFormat,
+		DataFormat:  raftnode.DataFormat,
+		EntryFormat: raftnode.EntryFormat,
 	}
 	// The Go command stamps the tag or the commit that it builds from.
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
@@ -43,6 +48,7 @@ func (c *versionCommand) Run() error {
 	if c.JSON {
 		return json.NewEncoder(os.Stdout).Encode(v)
 	}
-	_, err := fmt.Printf("cadastre %s (%s, %s)\nformats: event %d\n", v.Version, v.Go, v.Platform, v.EventFormat)
+	_, err := fmt.Printf("cadastre %s (%s, %s)\nformats: event %d, data directory %d, Raft entry %d\n",
+		v.Version, v.Go, v.Platform, v.EventFormat, v.DataFormat, v.EntryFormat)
 	return err
 }

@@ -6,9 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"example.com/cadastre/api/client"
+	"example.com/cadastre/eventlog/world"
 )
+
+// OwnName is how the history names a command that minted its own token.
+const OwnName = "cli"
+
+// ownTokenLifetime outlasts the longest import.
+const ownTokenLifetime = 24 * time.Hour
 
 // Flags are embedded by each command that talks to a node.
 type Flags struct {
@@ -26,12 +34,17 @@ func (f Flags) Client() (*client.Client, error) {
 	return client.New(client.Options{URLs: f.URLs(), Token: token})
 }
 
-// Bearer returns the token to send.
+// Bearer returns the token to send: the one given, or else an admin's, minted
+// from the secret.
 func (f Flags) Bearer() (string, error) {
-	if f.Token == "" {
-		return "", errors.New("this command needs a token: give --token")
+	if token := strings.TrimSpace(f.Token); token != "" {
+		return token, nil
 	}
-	return strings.TrimSpace(f.Token), nil
+	token, err := f.Mint(world.Actor{Role: world.RoleAdmin, Name: OwnName}, ownTokenLifetime)
+	if errors.Is(err, ErrNoSecret) {
+		err = fmt.Errorf("this command needs --token, or the secret to mint one; %w", err)
+	}
+	return token, err
 }
 
 // URLs returns the nodes' addresses. A bare host and port, as "serve --http"

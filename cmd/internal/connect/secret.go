@@ -8,6 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/cadastre/api"
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode"
 )
 
 // SecretVariable holds the secret itself. It has no flag, because every user of
@@ -37,5 +45,20 @@ func (s Secret) Read() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading the secret: %w", err)
 	}
-	return strings.TrimSpace(string(content)), nil
+	// An editor or a shell on Windows may have put a byte-order mark before it.
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return strings.TrimSpace(string(content)), err
+}
+
+// Mint signs a token with the secret.
+func (s Secret) Mint(actor world.Actor, ttl time.Duration) (string, error) {
+	text, err := s.Read()
+	if err != nil {
+		return "", err
+	}
+	secret, err := raftnode.ParseSecret(text)
+	if err != nil {
+		return "", err
+	}
+	return api.MintToken(secret, actor, ttl)
 }
