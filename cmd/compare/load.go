@@ -1,0 +1,192 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// answerTimeout is how long a server may leave all connections without a byte.
+const answerTimeout = time.Minute
+
+// A load is a run of numbered requests. As the number decides the request, one
+// run can carry on where the last one stopped.
+type load struct {
+	request     func(n int) request
+	first       int           // number of the first request
+	limit       int           // number at which to stop early, if not 0
+	duration    time.Duration // if 0, the lab's
+	connections int           // if 0, the lab's
+	rate        float64       // requests a second; if 0, as fast as the answers come
+}
+
+// A tally is what the generator counted. Every request sent is either succeeded or refused.
+type tally struct {
+	succeeded, refused int
+	firstRefusal       string
+	next               int // number of the first request not sent
+	elapsed            time.Duration
+	latencies          []float32 // of the successes, in microseconds
+	usage              usage
+}
+
+// sample gives the rate of that many successes, over the run and the wait after it.
+func (t tally) sample(successes int, wait time.Duration) sample {
+	return sample{Value: float64(successes) / (t.elapsed + wait).Seconds(), Failed: t.refused, CatchUp: wait.Seconds(), Usage: t.usage}
+}
+
+// latency returns the microseconds within which that share of the successes were answered.
+func (t tally) latency(share float64) float64 { return float64(quantile(t.latencies, share)) }
+
+func quantile[T cmp.Ordered](values []T, share float64) T {
+	return slices.Sorted(slices.Values(values))[min(int(share*float64(len(values))), len(values)-1)]
+}
+
+// send puts a server under load, and profiles it meanwhile if that was asked for.
+func (l *lab) send(ctx context.Context, s server, run load) (tally, error) {
+	run.duration = cmp.Or(run.duration, l.Duration)
+	finishProfile := l.profile(ctx, s, run.duration)
+	t, err := l.generate(ctx, s, run)
+	return t, errors.Join(err, finishProfile())
+}
+
+// warm sends the load for the warm-up's length, and returns it as it goes on from there.
+func (l *lab) warm(ctx context.Context, s server, run load) (load, error) {
+	if l.Warmup == 0 {
+		return run, nil
+	}
+	warmup := run
+	warmup.duration = l.Warmup
+	t, err := l.generate(ctx, s, warmup)
+	run.first = t.next
+	return run, err
+}
+
+func (l *lab) generate(ctx context.Context, s server, run load) (tally, error) {
+	run.connections, run.duration = cmp.Or(run.connections, l.Connections), cmp.Or(run.duration, l.Duration)
+	t, err := generate(ctx, s.url(), run)
+	switch {
+	case err != nil:
+		return t, fmt.Errorf("sending to %s: %w", s.url(), err)
+	case t.succeeded == 0:
+		return t, fmt.Errorf("no request succeeded; the first answer was %s", t.firstRefusal)
+	case t.refused > 0:
+		logf("%s: %d requests were refused, the first with %s", l.row.Name, t.refused, t.firstRefusal)
+	}
+	return t, nil
+}
+
+// A generator drives all connections from one loop over epoll. It shares the
+// processors with the server, and with net/http would cost as much as bare Echo.
+type generator struct {
+	load
+	tally
+	poll        int
+	connections []*connection
+	idle        []*connection
+	start       time.Time
+}
+
+func generate(ctx context.Context, url string, run load) (_ tally, err error) {
+	address, err := netip.ParseAddrPort(strings.TrimPrefix(url, "http://"))
+	if err != nil {
+		return tally{}, err
+	}
+	g := &generator{load: run, tally: tally{next: run.first}}
+	if g.poll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return tally{}, err
+	}
+	defer unix.Close(g.poll)
+	for i := range run.connections {
+		c, err := dial(address)
+		if err != nil {
+			return tally{}, err
+		}
+		defer unix.Close(c.socket)
+		if err := unix.EpollCtl(g.poll, unix.EPOLL_CTL_ADD, c.socket, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}); err != nil {
+			return tally{}, err
+		}
+		g.connections = append(g.connections, c)
+	}
+	g.idle = slices.Clone(g.connections)
+
+	measure := startUsage()
+	g.start = time.Now()
+	err = g.run(ctx)
+	g.elapsed, g.usage = time.Since(g.start), measure()
+	return g.tally, err
+}
+
+// run ends when all that was sent is answered, so that the counts can be held
+// against the server's own.
+func (g *generator) run(ctx context.Context) error {
+	events := make([]unix.EpollEvent, len(g.connections))
+	waitMilliseconds := 100
+	if g.rate > 0 {
+		waitMilliseconds = 1
+	}
+	for heard := time.Now(); ctx.Err() == nil; {
+		if err := g.sendDue(); err != nil {
+			return err
+		}
+		if allIdle := len(g.idle) == len(g.connections); allIdle && g.isOver() {
+			return nil
+		} else if allIdle {
+			heard = time.Now()
+		} else if time.Since(heard) > answerTimeout {
+			return fmt.Errorf("no answer for %s", answerTimeout)
+		}
+		ready, err := unix.EpollWait(g.poll, events, waitMilliseconds)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		for _, event := range events[:ready] {
+			heard = time.Now()
+			if err := cmp.Or(g.receive(g.connections[event.Fd]), g.sendDue()); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (g *generator) isOver() bool {
+	return g.limit > 0 && g.next >= g.limit || time.Since(g.start) >= g.duration
+}
+
+func (g *generator) sendDue() error {
+	for len(g.idle) > 0 && !g.isOver() && (g.rate == 0 || float64(g.next-g.first) <= g.rate*time.Since(g.start).Seconds()) {
+		c := g.idle[len(g.idle)-1]
+		if err := c.send(g.request(g.next)); err != nil {
+			return err
+		}
+		g.idle, g.next = g.idle[:len(g.idle)-1], g.next+1
+	}
+	return nil
+}
+
+func (g *generator) receive(c *connection) error {
+	status, body, err := c.receive()
+	switch {
+	case err != nil || status == 0:
+		return err
+	case status < 300:
+		g.succeeded++
+		g.latencies = append(g.latencies, float32(time.Since(c.sentAt))/float32(time.Microsecond))
+	default:
+		if g.refused++; g.refused == 1 {
+			g.firstRefusal = fmt.Sprintf("%d %.300s", status, body)
+		}
+	}
+	g.idle = append(g.idle, c)
+	return nil
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/cadastre/api/client"
+)
+
+const (
+	watchedPlacementsPerSecond = 100
+	parallelOpens              = 16
+	countrySide                = 20
+	countries                  = spots / (countrySide * countrySide)
+)
+
+func (l *lab) streamsRow(ctx context.Context) error {
+	open := fmt.Sprintf("%s streams over %d countries", english.Sprint(l.Streams), l.Watched)
+	var memory *figure
+	delays, err := l.interleave(ctx, "From a placement to its watchers, 99th percentile, "+open, "ms",
+		fresh(l.cadastre(1), func(ctx context.Context, s server) (sample, error) {
+			delay, kibibytes, err := l.watchPlacements(ctx, s.(*cluster))
+			if err == nil {
+				memory = l.record("Resident memory for each of "+open, "Cadastre", "KiB", sample{Value: kibibytes})
+			}
+			return delay, err
+		}))
+	if err != nil {
+		return err
+	}
+	l.judge(memory.Work, &memory.Median, memory.Unit, atMost(64))
+	l.judge(delays[0].Work, &delays[0].Median, delays[0].Unit, atMost(50))
+	return nil
+}
+
+// An audience is many watchers. Placement n goes to the country of the watchers
+// n, n + Watched, n + 2 × Watched and so on.
+type audience struct {
+	start  time.Time
+	sentAt []atomic.Int64 // of each placement, in nanoseconds from the start
+
+	mutex  sync.Mutex
+	delays []time.Duration
+}
+
+// watchPlacements times each delivery from the moment that its placement was
+// sent, so the commit is included. A delivery that never comes is an error.
+func (l *lab) watchPlacements(ctx context.Context, c *cluster) (delay sample, kibibytesEach float64, err error) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	before, err := c.nodes[0].mebibytes("VmRSS")
+	if err != nil {
+		return delay, 0, err
+	}
+	a := &audience{start: time.Now(), sentAt: make([]atomic.Int64, l.Watched*countrySide*countrySide)}
+	var opening errgroup.Group
+	opening.SetLimit(parallelOpens)
+	for i := range l.Streams {
+		opening.Go(func() error { return a.watch(ctx, c.url(), parent(l.watchedSpot(i%l.Watched)), l.tokens.builder(i)) })
+	}
+	if err := opening.Wait(); err != nil {
+		return delay, 0, fmt.Errorf("opening a stream: %w", err)
+	}
+	c.nodes[0].settle(ctx)
+
+	t, err := l.send(ctx, c, load{connections: trickleConnections, rate: watchedPlacementsPerSecond, limit: len(a.sentAt), request: func(n int) request {
+		a.sentAt[n].Store(int64(time.Since(a.start)))
+		return l.placeAt(l.watchedSpot(n), n)
+	}})
+	if err != nil {
+		return delay, 0, err
+	}
+	due := 0
+	for n := range t.next {
+		due += (l.Streams - n%l.Watched + l.Watched - 1) / l.Watched
+	}
+	patience, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	if err := c.nodes[0].await(patience, func(context.Context) error {
+		if delivered := len(a.delivered()); delivered != due {
+			return fmt.Errorf("the watchers got %d of %d changes", delivered, due)
+		}
+		return nil
+	}); err != nil {
+		return delay, 0, err
+	}
+	after, err := c.nodes[0].mebibytes("VmRSS")
+	delay = sample{Value: quantile(a.delivered(), 0.99).Seconds() * 1000, Usage: t.usage}
+	return delay, (after - before) * 1024 / float64(l.Streams), err
+}
+
+// watchedSpot takes the watched countries in turn, and the spots of each in order.
+func (l *lab) watchedSpot(n int) string {
+	const countriesInRow = side / countrySide
+	country, within := n%l.Watched, n/l.Watched
+	return grid.Key(client.Position{
+		X: country%countriesInRow*countrySide + within%countrySide,
+		Y: country/countriesInRow*countrySide + within/countrySide,
+	})
+}
+
+// watch opens a stream, and reads it in the background until ctx ends.
+func (a *audience) watch(ctx context.Context, url, key, token string) error {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(url, "http://"))
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { socket.Close() })
+	if _, err := socket.Write(request{method: http.MethodGet, path: mapsPath + key + "/stream", token: token}.appendTo(nil)); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(socket), nil)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the node answered %s", response.Status)
+	}
+	go func() {
+		for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+			_, name, _ := bytes.Cut(lines.Bytes(), []byte(`"name":"City `))
+			digits, _, _ := bytes.Cut(name, []byte(`"`))
+			if len(digits) > 0 {
+				n, _ := strconv.Atoi(string(digits)) // The generator wrote them.
+				a.deliver(n)
+			}
+		}
+	}()
+	return nil
+}
+
+func (a *audience) deliver(n int) {
+	delay := time.Since(a.start) - time.Duration(a.sentAt[n].Load())
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.delays = append(a.delays, delay)
+}
+
+func (a *audience) delivered() []time.Duration {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.delays
+}
