@@ -2,7 +2,6 @@ package projections
 
 import (
 	"context"
-	"sort"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -51,16 +50,6 @@ func (s *Store) pastPage(ctx context.Context, at world.Seq, render func(archive)
 	a := archive{&source{reader: snapshot}}
 	body, version := render(a)
 	return Page{Body: body, Version: version, Seq: at}, a.err
-}
-
-// SeqAt returns the last event that is not later than the given time, or 0.
-func (s *Store) SeqAt(t world.Time) (world.Seq, error) {
-	a := archive{&source{reader: s.db}}
-	count := sort.Search(int(s.Seq()), func(before int) bool {
-		event, _ := a.outline(a.record(world.Seq(before + 1)))
-		return event.Time > t
-	})
-	return world.Seq(count), a.err
 }
 
 // settingsAt returns a State in memory that holds the settings of that moment, and no more.

@@ -1,0 +1,147 @@
+package client
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// The calls here need an auditor's or an admin's token, but for the checkpoint and its key.
+
+// At makes [Client.Map], [Client.City] or [Client.Stats] read the view as it was after that event.
+func At(seq uint64) CallOption { return at(strconv.FormatUint(seq, 10)) }
+
+// AtTime is [At] for the last event that is not later than t.
+func AtTime(t time.Time) CallOption { return at(t.UTC().Format(time.RFC3339Nano)) }
+
+func at(moment string) CallOption {
+	return func(r *request) {
+		if r.query == nil {
+			r.query = url.Values{}
+		}
+		r.query.Set("at", moment)
+	}
+}
+
+// An Event is one entry of the history.
+type Event struct {
+	Seq   uint64    `json:"seq"`
+	Time  time.Time `json:"time"`
+	Type  string    `json:"type"`
+	Actor string    `json:"actor"`
+	// Key, Owner and From are set in the events of a city, and Player in most others.
+	Key    string `json:"key"`
+	Owner  string `json:"owner"`
+	From   string `json:"from"`
+	Player string `json:"player"`
+	// Erased means that the event had text, which is gone.
+	Erased bool `json:"erased"`
+	// Leaf is the bytes that the Merkle tree hashes.
+	Leaf []byte `json:"leaf"`
+	// JSON is the whole event, with its text and the other fields of its type.
+	JSON json.RawMessage `json:"-"`
+}
+
+// An EventFilter picks the events that meet all of its conditions. The zero one picks all.
+type EventFilter struct {
+	After  uint64
+	Key    string // of a city, or of a map for all cities under it
+	Player string // the actor, the owner, the former owner or the player concerned
+	Type   string
+}
+
+// Events yields the matching events in order, page by page, up to the newest. An error ends it.
+func (c *Client) Events(ctx context.Context, filter EventFilter, options ...CallOption) iter.Seq2[Event, error] {
+	type page struct {
+		Events []json.RawMessage
+		Next   uint64
+		More   bool
+	}
+	return func(yield func(Event, error) bool) {
+		for last := (page{Next: filter.After, More: true}); last.More; {
+			query := url.Values{"after": {strconv.FormatUint(last.Next, 10)}}
+			for name, value := range map[string]string{"key": filter.Key, "player": filter.Player, "type": filter.Type} {
+				if value != "" {
+					query.Set(name, value)
+				}
+			}
+			var err error
+			if last, err = call[page](ctx, c, newRead("/v1/events", query, options...)); err != nil {
+				yield(Event{}, err)
+				return
+			}
+			for _, text := range last.Events {
+				event := Event{JSON: text}
+				if err := json.Unmarshal(text, &event); !yield(event, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Digest is a hash of all views, which is the same on every node and in every replay.
+type Digest struct {
+	Seq    uint64 `json:"seq"`
+	Digest string `json:"digest"`
+}
+
+// Digest has a node read all its views, which takes seconds in a large world.
+func (c *Client) Digest(ctx context.Context, options ...CallOption) (Digest, error) {
+	digest := newRead("/v1/digest", nil, options...)
+	digest.patient = true
+	return call[Digest](ctx, c, digest)
+}
+
+// Checkpoint returns the signed checkpoint of the history so far. Package
+// eventlog/proof checks it, and the proofs.
+func (c *Client) Checkpoint(ctx context.Context, options ...CallOption) (string, error) {
+	signed, _, err := c.fetch(ctx, newRead("/v1/checkpoint", nil, options...))
+	return string(signed), err
+}
+
+// CheckpointKey returns the key that verifies checkpoints.
+func (c *Client) CheckpointKey(ctx context.Context) (string, error) {
+	key, _, err := c.fetch(ctx, newRead("/v1/checkpoint/key", nil))
+	return string(key), err
+}
+
+// ProveInclusion returns the proof that an event is in the checkpoint of the given size.
+func (c *Client) ProveInclusion(ctx context.Context, seq, size uint64) ([][sha256.Size]byte, error) {
+	return c.prove(ctx, "/v1/proofs/inclusion", "seq", seq, "size", size)
+}
+
+// ProveConsistency returns the proof that the checkpoint of size to extends that of size from.
+func (c *Client) ProveConsistency(ctx context.Context, from, to uint64) ([][sha256.Size]byte, error) {
+	return c.prove(ctx, "/v1/proofs/consistency", "from", from, "to", to)
+}
+
+func (c *Client) prove(ctx context.Context, path, first string, low uint64, second string, high uint64) ([][sha256.Size]byte, error) {
+	query := url.Values{first: {strconv.FormatUint(low, 10)}, second: {strconv.FormatUint(high, 10)}}
+	answer, err := call[struct{ Hashes [][]byte }](ctx, c, newRead(path, query))
+	hashes := make([][sha256.Size]byte, len(answer.Hashes))
+	for i, hash := range answer.Hashes {
+		if len(hash) != sha256.Size {
+			return nil, fmt.Errorf("the answer to GET %s has a hash of %d bytes", path, len(hash))
+		}
+		hashes[i] = [sha256.Size]byte(hash)
+	}
+	return hashes, err
+}
+
+// Audit streams the whole history as of one moment, for "cadastre audit verify":
+// a line with the checkpoint, and then one for each event. The caller closes it.
+// A stream that breaks off ends with an error.
+func (c *Client) Audit(ctx context.Context, options ...CallOption) (io.ReadCloser, error) {
+	response, err := c.open(ctx, newRead("/v1/audit", nil, options...))
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}

@@ -1,0 +1,136 @@
+package api
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+
+	"example.com/cadastre/eventlog"
+	"example.com/cadastre/eventlog/proof"
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+)
+
+const (
+	plainType   = "text/plain; charset=utf-8"
+	auditFormat = 1
+)
+
+// A signedCheckpoint is also the first line of an audit file.
+type signedCheckpoint struct {
+	Format     int    `json:"cadastre_audit"`
+	Checkpoint string `json:"checkpoint"`
+	Key        string `json:"key"`
+}
+
+// sign gives the same bytes on every node, as all derive one key and Ed25519 uses no randomness.
+func (s *Server) sign(v *projections.View) (signedCheckpoint, error) {
+	root, err := eventlog.Root(v.Log(), v.Seq())
+	if err != nil {
+		return signedCheckpoint{}, err
+	}
+	checkpoint := proof.Checkpoint{Origin: "cadastre/" + v.World().ID, Size: uint64(v.Seq()), Root: root}
+	signed, key, err := checkpoint.Sign(s.secret.Derive("checkpoints"))
+	return signedCheckpoint{auditFormat, signed, key}, err
+}
+
+func (s *Server) currentCheckpoint(c *call) (signed signedCheckpoint, err error) {
+	err = c.store.Read(func(v *projections.View) error {
+		c.setSeq(v.Seq())
+		signed, err = s.sign(v)
+		return err
+	})
+	return signed, err
+}
+
+func (s *Server) readCheckpoint(c *call) error {
+	signed, err := s.currentCheckpoint(c)
+	if err != nil {
+		return err
+	}
+	return c.send(http.StatusOK, plainType, []byte(signed.Checkpoint))
+}
+
+func (s *Server) readCheckpointKey(c *call) error {
+	signed, err := s.currentCheckpoint(c)
+	if err != nil {
+		return err
+	}
+	return c.send(http.StatusOK, plainType, []byte(signed.Key))
+}
+
+// exportHistory sends an audit file. It is of one moment: in pages, an erasure
+// between two could take text that no event in the file accounts for.
+func (s *Server) exportHistory(c *call) error {
+	return c.download("application/jsonl", func(w io.Writer) error {
+		return c.store.Read(func(v *projections.View) error {
+			c.setSeq(v.Seq())
+			signed, unsigned := s.sign(v)
+			line, err := json.Marshal(signed)
+			if err := cmp.Or(unsigned, err); err != nil {
+				return err
+			}
+			if _, err := w.Write(append(line, '\n')); err != nil {
+				return err
+			}
+			for record, err := range v.Records(c.context()) {
+				if err == nil {
+					line, _, err = appendEvent(line[:0], record)
+				}
+				if err == nil {
+					_, err = w.Write(append(line, '\n'))
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// span reads two numbers of events. The first is required, and not above the
+// second, which is the newest event if it is left out.
+func (c *call) span(first, second string, newest world.Seq) (world.Seq, world.Seq, error) {
+	high, err := c.number(second, int64(newest), 1, int64(newest))
+	if err != nil {
+		return 0, 0, err
+	}
+	low, err := c.number(first, 0, 1, high)
+	if err == nil && low == 0 {
+		err = world.Reject(world.Invalid, "%s is missing; it must be a whole number from 1 to %d", first, high)
+	}
+	return world.Seq(low), world.Seq(high), err
+}
+
+func proveInclusion(c *call) error {
+	return c.view(func(v *projections.View) (any, error) {
+		seq, size, err := c.span("seq", "size", v.Seq())
+		if err != nil {
+			return nil, err
+		}
+		hashes, err := eventlog.ProveInclusion(v.Log(), seq, size)
+		return struct {
+			Seq    world.Seq    `json:"seq"`
+			Size   world.Seq    `json:"size"`
+			Hashes []proof.Hash `json:"hashes"`
+		}{seq, size, hashes}, err
+	})
+}
+
+func proveConsistency(c *call) error {
+	return c.view(func(v *projections.View) (any, error) {
+		from, to, err := c.span("from", "to", v.Seq())
+		if err != nil {
+			return nil, err
+		}
+		hashes, err := eventlog.ProveConsistency(v.Log(), from, to)
+		return struct {
+			From   world.Seq    `json:"from"`
+			To     world.Seq    `json:"to"`
+			Hashes []proof.Hash `json:"hashes"`
+		}{from, to, hashes}, err
+	})
+}

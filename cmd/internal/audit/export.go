@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"example.com/cadastre/api/client"
+	"example.com/cadastre/cmd/internal/connect"
+	"example.com/cadastre/cmd/internal/progress"
+	"example.com/cadastre/cmd/internal/wholefile"
+)
+
+type exportCommand struct {
+	File  string `arg:"" env:"-" help:"File to write, or - for standard output."`
+	Local bool   `help:"Take what the node has, without asking the leader. This works when the quorum is lost."`
+	connect.Flags
+}
+
+func (*exportCommand) Help() string {
+	return `The first line holds the checkpoint, and each other line one event, as JSON. FILE is replaced only once the export is whole. It holds players' private data.
+
+Example:
+
+	cadastre audit export history.jsonl`
+}
+
+func (c *exportCommand) Run(ctx context.Context) error {
+	auditor, err := c.Client()
+	if err != nil {
+		return err
+	}
+	var options []client.CallOption
+	if !c.Local {
+		options = append(options, client.Linearizable())
+	}
+	stream, err := auditor.Audit(ctx, options...)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && !c.Local && refusal.Code == client.ErrUnavailable && refusal.Status != 0 {
+		return fmt.Errorf("%w; --local takes what this node has", err)
+	} else if err != nil {
+		return err
+	}
+	defer stream.Close()
+	var events uint64
+	if err := wholefile.Write(c.File, func(to io.Writer) error {
+		events, err = download(to, stream)
+		return err
+	}); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Exported %d events.\n", events)
+	return nil
+}
+
+// download only counts the events. A history that fails verification is evidence, and must be kept.
+func download(to io.Writer, stream io.Reader) (uint64, error) {
+	from := bufio.NewReaderSize(io.TeeReader(stream, to), chunkBytes)
+	_, checkpoint, err := readHeading(from, "")
+	if err != nil {
+		return 0, fmt.Errorf("the node's answer: %w", err)
+	}
+	lines := lineCounter{bar: progress.Count("Exporting", int64(checkpoint.Size))}
+	defer lines.bar.Close()
+	if _, err = from.WriteTo(&lines); err == nil && lines.count < checkpoint.Size {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return 0, fmt.Errorf("the export broke off after %d of %d events: %w", lines.count, checkpoint.Size, err)
+	}
+	return lines.count, nil
+}
+
+type lineCounter struct {
+	count uint64
+	bar   *progress.Bar
+}
+
+func (c *lineCounter) Write(text []byte) (int, error) {
+	c.count += uint64(bytes.Count(text, []byte("\n")))
+	c.bar.Set(int64(c.count))
+	return len(text), nil
+}
