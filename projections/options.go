@@ -54,7 +54,12 @@ func PebbleOptions(o Options) *pebble.Options {
 		MemTableSize:       memTableBytes,
 		Logger:             pebbleLogger{o},
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { o.Logger.Error("background work failed", "from", "pebble", "error", err) },
+			BackgroundError: func(err error) {
+				o.Logger.Error("background work failed", "from", "pebble", "error", err)
+				if pebble.IsCorruptionError(err) {
+					go o.Fatal(err) // Pebble holds its lock here, and would try again without pause
+				}
+			},
 		},
 	}
 }

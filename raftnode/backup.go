@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"slices"
 
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
@@ -81,16 +79,11 @@ func checkRestorable(config Config) error {
 			return nil
 		}
 	}
-	names, err := config.FS.List(config.Dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	empty, err := datadir.IsEmpty(config.FS, config.Dir)
+	if err == nil && !empty {
+		err = fmt.Errorf("%s already holds data: restore into a new or empty directory", config.Dir)
 	}
-	for _, name := range names {
-		if !slices.Contains([]string{"secret", "LOCK", "lost+found"}, name) {
-			return fmt.Errorf("%s already holds data: restore into a new or empty directory", config.Dir)
-		}
-	}
-	return nil
+	return err
 }
 
 func beginRestore(config Config) error {

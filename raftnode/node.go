@@ -140,7 +140,7 @@ func (n *Node) openPort(blank bool, joining string) error {
 		identity.Instance = randomName(12)
 	}
 	if identity.ID == "" {
-		return fmt.Errorf("%s is damaged: it holds a node's data, but not its node.json", n.dir.Path)
+		return n.dir.Damaged("it holds a node's data, but not its node.json")
 	}
 	if n.config.ID != "" && n.config.ID != identity.ID {
 		return fmt.Errorf("%s belongs to the node %s, not to %s: leave out --id, or choose another directory with --data", n.dir.Path, identity.ID, n.config.ID)

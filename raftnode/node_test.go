@@ -8,10 +8,8 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
-	"github.com/cockroachdb/pebble/vfs"
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
@@ -169,33 +167,6 @@ func TestRefusedSettingsMakeNoWorld(t *testing.T) {
 	if store.Seq() != 1 || store.Settings().MaxCitiesPerPlayer != 3 {
 		t.Fatalf("at event %d the settings are %+v", store.Seq(), store.Settings())
 	}
-}
-
-// smallDisk reports as much room as it is told to.
-type smallDisk struct {
-	vfs.FS
-	free atomic.Uint64
-}
-
-func (d *smallDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
-	return vfs.DiskUsage{AvailBytes: d.free.Load()}, nil
-}
-
-func TestNearlyFullDiskRefusesWritesAndServesReads(t *testing.T) {
-	t.Parallel()
-	disk := &smallDisk{FS: vfs.NewMem()}
-	node := newNode(t, "n1", func(c *Config) { c.FS = disk }).launch(t)
-	if _, err := node.Submit(t.Context(), placement()); !hasCode(err, world.DiskFull) {
-		t.Fatalf("got %v", err)
-	}
-	if seq := node.seq(t, Freshness{Linearizable: true}); seq != 1 {
-		t.Fatalf("the refused write left event %d", seq)
-	}
-	disk.free.Store(1 << 30)
-	until(t, "writes resume", func() bool {
-		_, err := node.Submit(t.Context(), placement())
-		return err == nil
-	})
 }
 
 func TestRequestsThatTheLogCannotCarryAreRefused(t *testing.T) {

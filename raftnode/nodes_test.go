@@ -3,6 +3,7 @@ package raftnode
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -215,19 +216,38 @@ func (n *testNode) seq(t testing.TB, freshness Freshness) (seq world.Seq) {
 }
 
 // fingerprint covers the views, and every event from the first.
-func (n *testNode) fingerprint(t testing.TB) (fingerprint string) {
+func (n *testNode) fingerprint(t testing.TB) string {
 	t.Helper()
-	n.view(t, Freshness{Linearizable: true}, func(view *projections.View) {
+	n.seq(t, Freshness{Linearizable: true})
+	return n.localFingerprint(t)
+}
+
+func (n *testNode) localFingerprint(t testing.TB) string {
+	t.Helper()
+	fingerprint, err := fingerprintOf(n.Node)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fingerprint
+}
+
+func fingerprintOf(node *Node) (fingerprint string, err error) {
+	store := node.machine.Hold()
+	defer store.Release()
+	err = store.Read(func(view *projections.View) error {
 		var tree eventlog.Tree
+		texts := sha256.New()
 		for record, err := range eventlog.Scan(view.Log(), 0) {
 			if err != nil {
-				t.Fatal(err)
+				return err
 			}
 			tree.Add(record.Leaf)
+			texts.Write([]byte(record.Text))
 		}
-		fingerprint = fmt.Sprintf("%d events, root %x, digest %s", tree.Size(), tree.Root(), view.Digest())
+		fingerprint = fmt.Sprintf("%d events, root %x, texts %x, digest %s", tree.Size(), tree.Root(), texts.Sum(nil), view.Digest())
+		return nil
 	})
-	return fingerprint
+	return fingerprint, err
 }
 
 func assertAgree(t testing.TB, nodes ...*testNode) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/cockroachdb/pebble"
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/projections"
@@ -29,6 +30,9 @@ func openStorage(config Config) (_ storage, err error) {
 		return storage{}, err
 	}
 	defer func() {
+		if pebble.IsCorruptionError(err) {
+			err = s.dir.Damaged(err.Error())
+		}
 		if err != nil {
 			err = errors.Join(err, s.close())
 		}
@@ -126,6 +130,7 @@ func (s storage) reconcile() error {
 	return s.log.RaiseTerm(max(snapshot.Term, min(last, 1)))
 }
 
+// damaged is for two databases that are sound, and do not fit together.
 func (s storage) damaged(how string) error {
-	return fmt.Errorf("%s is damaged: %s. Empty the directory and join the cluster again; if no other node is left, restore a backup, or keep what is here with \"cadastre cluster recover\"", s.dir.Path, how)
+	return fmt.Errorf(`%w, or keep what is here with "cadastre cluster recover"`, s.dir.Damaged(how))
 }

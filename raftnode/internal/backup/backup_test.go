@@ -12,7 +12,7 @@ import (
 
 var sample = []world.Record{{Leaf: "first"}, {Leaf: "second", Text: "what a player typed"}, {Leaf: "third"}}
 
-func write(t *testing.T, records, covered []world.Record) []byte {
+func write(t testing.TB, records, covered []world.Record) []byte {
 	var tree eventlog.Tree
 	for _, record := range covered {
 		tree.Add(record.Leaf)
@@ -71,4 +71,15 @@ func TestRefusalsNameTheCause(t *testing.T) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
+}
+
+// FuzzBackupStream holds that only the very bytes which Write makes are accepted.
+func FuzzBackupStream(f *testing.F) {
+	f.Add(write(f, sample, sample))
+	f.Add(write(f, nil, nil))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if records, err := read(file); err == nil && !bytes.Equal(file, write(t, records, records)) {
+			t.Fatalf("accepted another spelling of %q", records)
+		}
+	})
 }

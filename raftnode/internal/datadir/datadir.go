@@ -1,5 +1,5 @@
 // Package datadir owns the layout of a data directory, its lock and its format
-// version. It opens no database.
+// version. It opens no database, but looks each over before giving out its path.
 //
 //	LOCK        held while a process uses the directory
 //	node.json   the format version, and who this node is
@@ -13,8 +13,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/pebble/vfs"
@@ -24,6 +26,8 @@ import (
 const Format = 1
 
 const (
+	lockFile     = "LOCK"
+	draftSuffix  = ".new"
 	identityFile = "node.json"
 	pointerFile  = "current"
 	logDir       = "wal"
@@ -45,6 +49,15 @@ type Identity struct {
 	Founding bool `json:"founding,omitempty"`
 	// Unfinished names an offline command that began here and has not ended.
 	Unfinished string `json:"unfinished,omitempty"`
+	// Checksum covers the other fields. Save sets it.
+	Checksum uint32 `json:"checksum"`
+}
+
+func (i Identity) sealed() Identity {
+	i.Format, i.Checksum = Format, 0
+	text, _ := json.Marshal(i) // plain fields cannot fail
+	i.Checksum = crc32.ChecksumIEEE(text)
+	return i
 }
 
 // A Dir is a locked data directory.
@@ -67,13 +80,24 @@ func HoldsData(files vfs.FS, path string) bool {
 	return false
 }
 
+// IsEmpty reports whether path holds at most a secret, and what a file system or
+// an interrupted Open leaves there.
+func IsEmpty(files vfs.FS, path string) (bool, error) {
+	names, err := files.List(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	}
+	harmless := []string{"secret", "lost+found", lockFile, identityFile + draftSuffix}
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(harmless, name) }), err
+}
+
 // Open creates path if need be, and locks it.
 func Open(files vfs.FS, path string) (*Dir, error) {
 	d := &Dir{FS: files, Path: path}
 	if err := d.makeDir(path); err != nil {
 		return nil, fmt.Errorf("create the data directory: %w", err)
 	}
-	lock, err := files.Lock(d.join("LOCK"))
+	lock, err := files.Lock(d.join(lockFile))
 	if unusable := new(fs.PathError); errors.As(err, &unusable) {
 		return nil, fmt.Errorf("lock the data directory: %w", err)
 	}
@@ -103,16 +127,15 @@ func (d *Dir) readIdentity() error {
 	if d.Identity.Format > Format {
 		return fmt.Errorf("%s has data format %d and this build reads up to %d: run a newer cadastre", d.Path, d.Identity.Format, Format)
 	}
-	if err != nil {
-		return fmt.Errorf("%s is damaged: %w", d.join(identityFile), err)
+	if err != nil || d.Identity != d.Identity.sealed() {
+		return d.Damaged(identityFile + " fails its checksum")
 	}
 	return nil
 }
 
 // Save replaces the identity, durably.
 func (d *Dir) Save(identity Identity) error {
-	identity.Format = Format
-	if identity == d.Identity {
+	if identity = identity.sealed(); identity == d.Identity {
 		return nil
 	}
 	text, err := json.MarshalIndent(identity, "", "  ")
@@ -128,34 +151,41 @@ func (d *Dir) Save(identity Identity) error {
 
 // Log returns the path of the write-ahead log, which it creates if need be.
 func (d *Dir) Log() (string, error) {
-	return d.join(logDir), d.makeDir(d.join(logDir))
+	if err := d.makeDir(d.join(logDir)); err != nil {
+		return "", err
+	}
+	return d.join(logDir), d.checkDatabase(d.join(logDir))
 }
 
 // State returns the path of the state in use, which it creates if need be, and
 // removes what interrupted transfers left. Call it before any transfer begins.
 func (d *Dir) State() (string, error) {
+	names, err := d.FS.List(d.Path)
+	if err != nil {
+		return "", err
+	}
+	states := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, statePrefix) })
 	text, err := d.read(pointerFile)
 	current := string(text)
-	if errors.Is(err, fs.ErrNotExist) {
-		current = firstState
-		if err = d.makeDir(d.join(current)); err == nil {
-			// Without the pointer, nothing shows which other state is litter.
-			return d.join(current), d.Switch(current)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(states, func(name string) bool { return name != firstState }):
+		return "", d.Damaged(fmt.Sprintf("the file %q, which names the state in use, is missing", pointerFile))
+	case errors.Is(err, fs.ErrNotExist):
+		if current, err = firstState, d.makeDir(d.join(firstState)); err == nil {
+			err = d.Switch(current)
 		}
+	case err == nil && !slices.Contains(states, current):
+		return "", d.Damaged(fmt.Sprintf("the file %q names the state %q, which is missing", pointerFile, current))
 	}
 	if err != nil {
 		return "", err
 	}
-	if _, err := d.FS.Stat(d.join(current)); err != nil || !strings.HasPrefix(current, statePrefix) {
-		return "", fmt.Errorf("%s names the state directory %q, which is missing", d.join(pointerFile), current)
-	}
-	names, err := d.FS.List(d.Path)
-	for _, name := range names {
-		if strings.HasPrefix(name, statePrefix) && name != current {
+	for _, name := range states {
+		if name != current {
 			err = errors.Join(err, d.FS.RemoveAll(d.join(name)))
 		}
 	}
-	return d.join(current), err
+	return d.join(current), errors.Join(err, d.checkDatabase(d.join(current)))
 }
 
 // DropState removes the state of a restore that was interrupted.
@@ -191,11 +221,15 @@ func (d *Dir) Sync(path string) error {
 
 func (d *Dir) join(name string) string { return d.FS.PathJoin(d.Path, name) }
 
-// makeDir syncs the parent of each directory that it makes: a name that is not
-// synced can vanish in a power cut, with every synced file under it.
+// makeDir syncs the parent, also of a directory that someone else has just made:
+// a name that is not synced can vanish in a power cut, with every file under it.
 func (d *Dir) makeDir(path string) error {
 	parent := d.FS.PathDir(path)
-	if _, err := d.FS.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+	_, err := d.FS.Stat(path)
+	if err == nil {
+		_ = d.Sync(parent) // one that is not ours may be closed to us
+	}
+	if !errors.Is(err, fs.ErrNotExist) || parent == path {
 		return err
 	}
 	if err := d.makeDir(parent); err != nil {
@@ -217,7 +251,7 @@ func (d *Dir) read(name string) ([]byte, error) {
 }
 
 func (d *Dir) replace(name string, content []byte) error {
-	draft := d.join(name + ".new")
+	draft := d.join(name + draftSuffix)
 	file, err := d.FS.Create(draft)
 	if err != nil {
 		return err

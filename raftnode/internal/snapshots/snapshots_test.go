@@ -62,7 +62,7 @@ func (s *Store) copies() []string {
 	return slices.DeleteFunc(must(s.dir.FS.List(s.dir.Path)), func(name string) bool { return !strings.HasPrefix(name, "state-") })
 }
 
-func send(t *testing.T) (*raft.SnapshotMeta, []byte) {
+func send(t testing.TB) (*raft.SnapshotMeta, []byte) {
 	store, _ := newStore()
 	meta, stream, err := store.Open(latest)
 	if err != nil || !store.Sending() {

@@ -28,6 +28,7 @@ const (
 // A Log is a run of entries without gaps. It is safe for concurrent use.
 type Log struct {
 	db      *pebble.DB
+	logger  pebble.Logger
 	written atomic.Uint64
 
 	// writing orders appends and deletions. It is held across the sync, and mu
@@ -50,7 +51,7 @@ func Open(dir string, options *pebble.Options) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the write-ahead log: %w", err)
 	}
-	l := &Log{db: db}
+	l := &Log{db: db, logger: options.EnsureDefaults().Logger}
 	if err := l.findEnds(); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the write-ahead log: %w", err), db.Close())
 	}
@@ -125,6 +126,8 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		return raft.ErrLogNotFound
 	}
 	if err != nil {
+		// Raft would panic at a start, and otherwise try again for ever.
+		l.logger.Fatalf("cannot read entry %d of the write-ahead log: %v", index, err)
 		return err
 	}
 	defer closer.Close()
