@@ -2,4 +2,9 @@
 package operate
 
 // Commands are this package's subcommands.
-type Commands struct{}
+type Commands struct {
+	Serve   serveCommand    `cmd:"" help:"Run a node."`
+	Cluster clusterCommands `cmd:"" help:"List and change the members of a cluster."`
+	Backup  backupCommand   `cmd:"" help:"Save the whole world to a file, while it runs."`
+	Restore restoreCommand  `cmd:"" help:"Make a cluster of one from a backup."`
+}
