@@ -18,6 +18,8 @@ var rows = []struct {
 	{"keys", "placements with idempotency keys", (*lab).keysRow},
 	{"stats", "reports of 20 counters, numbered by client and n", (*lab).statsRow},
 	{"commands", "the same reports through /v1/commands", (*lab).commandsRow},
+	{"batches", "a batch of two reads and two edits, on unrelated cities", (*lab).batchesRow},
+	{"timers", "placements with 100,000 timers pending, against none", (*lab).timersRow},
 	{"reads", "reads at each level of the map", (*lab).readsRow},
 	{"latency", "one connection, one placement at a time", (*lab).latencyRow},
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
