@@ -37,6 +37,11 @@ export function playerText(text) {
   return html("bdi", {}, text);
 }
 
+/** A list of names and their values. @param {string[][]} rows */
+export function facts(rows) {
+  return html("dl", { class: "facts" }, ...rows.flatMap(([name, value]) => [html("dt", {}, playerText(name)), html("dd", {}, playerText(value))]));
+}
+
 /** @param {string} id */
 export function byID(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

@@ -1,5 +1,7 @@
 // Numbers, times and names as people read them.
 
+import { stringifyJSON } from "../client.js";
+
 const WHOLE = new Intl.NumberFormat("en");
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3, roundingMode: "trunc" });
 const DECIMAL = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
@@ -36,6 +38,9 @@ export function playerName(id) {
 
 /** @param {string | null | undefined} name */
 export const cityName = (name) => name ?? "(erased)";
+
+/** A value from a city's data. @param {unknown} value */
+export const valueText = (value) => (typeof value === "string" ? value : stringifyJSON(value));
 
 /** @param {string} text */
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);

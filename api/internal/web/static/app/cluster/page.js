@@ -2,7 +2,7 @@
 
 import { CadastreError } from "../../client.js";
 import { askForToken } from "../account.js";
-import { fill, html } from "../dom.js";
+import { facts, fill, html } from "../dom.js";
 import { capitalized, clock, counted, whole } from "../format.js";
 import { session } from "../session.js";
 import { button, loadingState, messageState } from "../states.js";
@@ -75,7 +75,7 @@ function overview({ leader, nodes }) {
 function nodeCard({ id, http, raft, voter, joining, seq, lag, healthy, problem }, cluster) {
   const leads = id === cluster.leader;
   const role = leads ? "Leader" : voter ? "Voter" : joining ? "Joining" : "Non-voter";
-  const facts = [
+  const rows = [
     ["State", healthy ? "Healthy" : capitalized(problem ?? "not healthy")],
     // A node that does not answer reports nothing, which is not the same as event 0.
     ["Latest event", seq ? whole(seq) : "unknown"],
@@ -92,7 +92,7 @@ function nodeCard({ id, http, raft, voter, joining, seq, lag, healthy, problem }
       html("h3", {}, id, id === cluster.id && html("small", {}, " serves this page")),
       html("span", { class: leads ? "badge leader" : "badge" }, role),
     ),
-    html("dl", { class: "facts" }, ...facts.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
+    facts(rows),
   );
 }
 

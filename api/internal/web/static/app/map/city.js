@@ -1,8 +1,8 @@
 // The card beside a single spot: the city on it, or the offer to found one.
 
 import { stringifyJSON } from "../../client.js";
-import { fill, html, playerText } from "../dom.js";
-import { cityName, playerName, whole } from "../format.js";
+import { facts, fill, html, playerText } from "../dom.js";
+import { cityName, playerName, valueText, whole } from "../format.js";
 import { session } from "../session.js";
 import { button, explain } from "../states.js";
 import { throttled } from "../timing.js";
@@ -86,12 +86,7 @@ function describe(city, settings, at) {
 function dataSection(title, data) {
   const entries = Object.entries(data ?? {});
   if (entries.length === 0) return [];
-  const rows = entries.slice(0, MOST_ROWS).map(([name, value]) => [name, typeof value === "string" ? value : stringifyJSON(value)]);
+  const rows = entries.slice(0, MOST_ROWS).map(([name, value]) => [name, valueText(value)]);
   const more = entries.length - rows.length;
   return [html("h2", {}, title), facts(rows), more > 0 && html("p", { class: "quiet" }, `and ${whole(more)} more`)];
-}
-
-/** @param {string[][]} rows */
-function facts(rows) {
-  return html("dl", { class: "facts" }, ...rows.flatMap(([name, value]) => [html("dt", {}, playerText(name)), html("dd", {}, playerText(value))]));
 }

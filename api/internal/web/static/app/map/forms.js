@@ -28,13 +28,13 @@ export function askToFound(path, settings) {
     title: "Found a city",
     action: "Found it",
     content: [
-      html("p", {}, path.length === SPOT_DEPTH ? `It will stand on ${where}.` : `It will stand on any free spot in ${where}.`),
+      html("p", {}, path.length === SPOT_DEPTH ? `It will stand on ${where}.` : `It will stand on a free spot in ${where}, near other cities if there are any.`),
       field("Name", name, session.role ? undefined : "You play as a guest. This browser remembers which cities are yours."),
     ],
     async submit(mainButton) {
       await session.ensureCaller();
       try {
-        const { key } = await session.world.place(keyOf(target), { name: name.value.trim() });
+        const { key } = await settle(target, { name: name.value.trim() });
         toast("You founded ", playerText(name.value.trim()), ".");
         goToMap(key);
       } catch (cause) {
@@ -49,6 +49,23 @@ export function askToFound(path, settings) {
         throw new Error(`Someone was faster: ${taken ? "this spot has just been taken" : "no spot is left here"}.`, { cause });
       }
     },
+  });
+}
+
+/**
+ * Founds a city among others. Left to itself the server takes the first free spot, in a far corner.
+ * @param {import("./grid.js").Path} path @param {import("../../client.js").NewCity} city
+ */
+async function settle(path, city) {
+  let key = keyOf(path);
+  for (let depth = path.length; depth < COUNTRY_DEPTH; depth++) {
+    const settled = (await session.world.map(key)).cells.filter(({ cities, free }) => cities && free);
+    if (settled.length === 0) break;
+    key = settled[Math.floor(Math.random() * settled.length)].key;
+  }
+  return session.world.place(key, city).catch((error) => {
+    if (!hasCode(error, "map_full")) throw error;
+    return session.world.place(keyOf(path), city);
   });
 }
 

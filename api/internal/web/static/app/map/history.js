@@ -1,14 +1,17 @@
 // Everything that ever happened on one spot, for auditors.
 
-import { stringifyJSON } from "../../client.js";
-import { html, playerText } from "../dom.js";
-import { capitalized, cityName, moment, playerName, whole } from "../format.js";
+import { facts, html, playerText } from "../dom.js";
+import { capitalized, cityName, moment, playerName, valueText, whole } from "../format.js";
 import { mapLink } from "../router.js";
 import { session } from "../session.js";
 import { button, explain } from "../states.js";
 import { throttled } from "../timing.js";
 
-/** @typedef {import("../../client.js").Change & {actor: string, private?: unknown, acl?: unknown, erased?: boolean}} LoggedEvent */
+/**
+ * @typedef {import("../../client.js").Data} Data
+ * @typedef {import("../../client.js").Change & {actor: string, private?: Data | null, acl?: import("../../client.js").ACL,
+ *   renamed?: boolean, erased?: boolean}} LoggedEvent
+ */
 
 const PAGE_SIZE = 50;
 
@@ -44,25 +47,36 @@ export function historyCard(key) {
 /** @param {string} key @param {LoggedEvent} event */
 function entry(key, event) {
   const { seq, type, time, actor, data, acl, erased } = event;
-  const details = Object.entries({ data, private: event.private, acl }).filter(([, value]) => Object.keys(value ?? {}).length > 0);
+  const details = [...fieldsOf(data, ""), ...fieldsOf(event.private, " (private)"), ...grantsOf(acl)];
   return html(
     "li",
     { "data-type": type },
     html("strong", {}, ...headline(event)),
     html("a", { href: mapLink(key, seq), title: "Show the map as it was then" }, `#${whole(seq)}`),
-    html("p", {}, `${moment(time)} by `, playerText(actor), erased && " (text erased)"),
-    details.length > 0 && html("pre", {}, details.map(([name, value]) => `${name} ${stringifyJSON(value)}`).join("\n")),
+    html("p", {}, moment(time)),
+    html("p", {}, "By ", playerText(actor), erased && " · text erased"),
+    details.length > 0 && facts(details),
   );
 }
 
+/** In a patch, null removes a field. @param {Data | null | undefined} data @param {string} suffix */
+function fieldsOf(data, suffix) {
+  return Object.entries(data ?? {}).map(([name, value]) => [name + suffix, value === null ? "(none)" : valueText(value)]);
+}
+
+/** @param {import("../../client.js").ACL | undefined} acl */
+function grantsOf(acl) {
+  return Object.entries(acl ?? {}).flatMap(([right, holders]) => (holders?.length ? [[`may ${right}`, holders.join(", ")]] : []));
+}
+
 /** @param {LoggedEvent} event */
-function headline({ type, name, owner, from }) {
+function headline({ type, name, owner, from, renamed }) {
   const [city, holder] = [cityName(name), playerName(owner)].map(playerText);
   switch (type) {
     case "city_placed":
       return [city, " founded for ", holder];
     case "city_edited":
-      return name ? ["Renamed to ", city] : ["Edited"];
+      return renamed ? ["Renamed to ", city] : ["Edited"];
     case "city_transferred":
       return ["Passed from ", playerText(playerName(from)), " to ", holder];
     case "city_removed":
