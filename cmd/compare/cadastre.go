@@ -140,9 +140,13 @@ func (c *cluster) catchUp(ctx context.Context) error {
 	}
 	for _, n := range c.nodes {
 		if err := n.await(ctx, func(ctx context.Context) error {
+			// The index rests between its runs. A read of the past ends the rest.
+			if _, _, err := get(ctx, fmt.Sprintf("%s%sMap_0,0_0,0?min_seq=%d&at=%[3]d", n.url, mapsPath, seq), c.lab.tokens.admin); err != nil {
+				return err
+			}
 			indexed, err := c.gauge(ctx, n, "cadastre_history_seq")
 			if err == nil && indexed < seq {
-				err = fmt.Errorf("%s has indexed %.0f of %.0f events", n.id, indexed, seq)
+				err = fmt.Errorf("%s has indexed %d of %d events", n.id, indexed, seq)
 			}
 			return err
 		}); err != nil {
@@ -152,14 +156,15 @@ func (c *cluster) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (c *cluster) gauge(ctx context.Context, n *node, name string) (float64, error) {
+func (c *cluster) gauge(ctx context.Context, n *node, name string) (int, error) {
 	metrics, _, err := get(ctx, n.url+"/metrics", c.lab.tokens.admin)
 	if err != nil {
 		return 0, err
 	}
 	for line := range strings.Lines(string(metrics)) {
 		if value, found := strings.CutPrefix(line, name+" "); found {
-			return strconv.ParseFloat(strings.TrimSpace(value), 64)
+			number, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+			return int(number), err
 		}
 	}
 	return 0, fmt.Errorf("%s has no metric %s", n.id, name)

@@ -29,7 +29,7 @@ type Commands struct {
 }
 
 type benchCommand struct {
-	Workloads   []string      `arg:"" optional:"" name:"workload" enum:"place,edit,read,stats,mix" default:"place,edit,read,stats,mix" help:"Any of place, edit, read, stats and mix; by default all, in turn."`
+	Workloads   []string      `arg:"" optional:"" name:"workload" help:"Any of place, edit, read, stats and mix; by default all, in turn."`
 	Duration    time.Duration `default:"10s" help:"How long each workload runs."`
 	Connections int           `default:"64" help:"Requests in flight, spread over the nodes of --url."`
 	Rate        uint          `placeholder:"N" help:"Send N requests a second, and count waiting for a connection as latency. Without it, each connection sends as fast as it is answered."`
@@ -52,6 +52,11 @@ Examples:
 
 // Validate is called by the parser.
 func (c *benchCommand) Validate() error {
+	for _, name := range c.Workloads {
+		if _, known := workloads[name]; !known {
+			return fmt.Errorf("%q is not a workload; these are %s", name, strings.Join(allWorkloads, ", "))
+		}
+	}
 	switch {
 	case c.Duration <= 0:
 		return errors.New("--duration must be above 0")
@@ -64,6 +69,9 @@ func (c *benchCommand) Validate() error {
 }
 
 func (c *benchCommand) Run(ctx context.Context) error {
+	if len(c.Workloads) == 0 {
+		c.Workloads = allWorkloads
+	}
 	cluster, err := c.Client()
 	if err != nil {
 		return err

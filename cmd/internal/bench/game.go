@@ -31,6 +31,9 @@ const (
 // A workload gives each action's share of the requests, in percent.
 type workload [actions]int
 
+// allWorkloads is the order in which they run by default.
+var allWorkloads = []string{"place", "edit", "read", "stats", "mix"}
+
 var workloads = map[string]workload{
 	"place": {place: 100},
 	"edit":  {edit: 100},

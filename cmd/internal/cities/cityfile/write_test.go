@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -38,33 +39,44 @@ func anyView(t *rapid.T, i int) View {
 	return view
 }
 
-func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
-	for header, appendCity := range map[string]func(View, []byte) ([]byte, error){CSVHeader: View.AppendCSV, "": View.AppendJSON} {
-		rapid.Check(t, func(t *rapid.T) {
-			content, want := []byte(header), []string{}
-			for i := range 10 {
-				view := anyView(t, i)
-				var err error
-				if content, err = appendCity(view, content); err != nil {
-					t.Fatal(err)
-				}
-				want = append(want, fmt.Sprintf("%q", []any{view.Spot, view.Owner, view.Name, view.Data, view.Private, view.ACL}))
-			}
-			file, err := Open(bytes.NewReader(content), Options{Grid: defaultGrid})
-			if err != nil {
-				t.Fatal(err)
-			}
-			for city, err := range file.Cities() {
-				if got := fmt.Sprintf("%q", []any{city.Spot, city.Owner, city.Name, city.Data, city.Private, city.ACL}); err != nil || got != want[0] {
-					t.Fatalf("got %s, %v\nwant %s", got, err, want[0])
-				}
-				want = want[1:]
-			}
-			if len(want) > 0 {
-				t.Fatalf("%d cities were lost", len(want))
-			}
-		})
+var formats = map[string]func(View, []byte) ([]byte, error){CSVHeader: View.AppendCSV, "": View.AppendJSON}
+
+func wantReadBack(t rapid.TB, header string, appendCity func(View, []byte) ([]byte, error), views ...View) {
+	describe := func(c City) string {
+		return fmt.Sprintf("%q", []any{c.Spot, c.Owner, c.Name, c.Data, c.Private, c.ACL})
 	}
+	content := []byte(header)
+	for _, view := range views {
+		var err error
+		if content, err = appendCity(view, content); err != nil {
+			t.Fatal(err)
+		}
+	}
+	file, err := Open(bytes.NewReader(content), Options{Grid: defaultGrid})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for city, err := range file.Cities() {
+		if want := describe(views[0].City); err != nil || describe(city) != want {
+			t.Fatalf("got %s, %v\nwant %s", describe(city), err, want)
+		}
+		views = views[1:]
+	}
+	if len(views) > 0 {
+		t.Fatalf("%d cities were lost", len(views))
+	}
+}
+
+func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var views []View
+		for i := range 10 {
+			views = append(views, anyView(t, i))
+		}
+		for header, appendCity := range formats {
+			wantReadBack(t, header, appendCity, views...)
+		}
+	})
 }
 
 func TestNoCellIsAFormula(t *testing.T) {
@@ -88,18 +100,27 @@ func TestNoCellIsAFormula(t *testing.T) {
 	})
 }
 
-func FuzzAnyFileGivesCitiesOrErrors(f *testing.F) {
-	f.Add("x;y;name;v\n1;2;\"a\"\"\";1,5\n")
-	f.Add("sep=,\n,key,data\n0,\"Map_0,0_0,0_1,2\",{}\n")
-	f.Add(`{"position":{"x":1,"y":2},"acl":{"read":["*"]},"v":[]}`)
-	f.Fuzz(func(t *testing.T, content string) {
-		file, err := Open(strings.NewReader(content), Options{Grid: defaultGrid})
+// Whatever a file holds, each row is a fault or a city that the server would
+// accept and that an export would carry unchanged.
+func FuzzRowsGiveSoundCitiesOrFaults(f *testing.F) {
+	f.Add("x;y;name;v\n1;2;\"a\"\"\";1,5\n", false)
+	f.Add("sep=,\n,key,data\n0,\"Map_0,0_0,0_1,2\",{}\n", false)
+	f.Add("Title\r\nX\tY\tOwner\tname\r\n1\t2\t'=a\tK%C3%B6ln+1", true)
+	f.Add(`{"position":{"x":1,"y":2},"acl":{"read":["*"]},"v":[]}`, false)
+	f.Fuzz(func(t *testing.T, content string, urlDecode bool) {
+		file, err := Open(strings.NewReader(content), Options{Grid: defaultGrid, URLDecode: urlDecode})
 		if err != nil {
 			return
 		}
 		for city, err := range file.Cities() {
-			if err == nil && (defaultGrid.Check(city.Spot.Key()) != nil || world.CheckCityName(city.Name) != nil || !json.Valid([]byte(city.Data.OrEmpty()))) {
-				t.Errorf("accepted %+v", city)
+			if err != nil {
+				continue
+			}
+			if err := errors.Join(defaultGrid.Check(city.Spot.Key()), world.CheckCityName(city.Name), city.Data.OrEmpty().CheckObject("data")); err != nil {
+				t.Fatalf("accepted %+v: %v", city, err)
+			}
+			for header, appendCity := range formats {
+				wantReadBack(t, header, appendCity, View{City: city, Position: defaultGrid.Position(city.Spot)})
 			}
 		}
 	})
