@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cockroachdb/pebble/vfs"
 
@@ -66,7 +67,7 @@ type Config struct {
 	Fatal func(error)
 }
 
-var validID = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$`)
+var validID = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}._-]*$`)
 
 const minElectionTimeout = 50 * time.Millisecond
 
@@ -80,7 +81,7 @@ func (c Config) withDefaults() Config {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Fatal == nil {
 		c.Fatal = func(err error) {
-			c.Logger.Error("stopping, so as not to answer from damaged state", "error", err)
+			c.Logger.Error("stopping: the storage has failed, or holds what this build cannot apply", "error", err)
 			os.Exit(1)
 		}
 	}
@@ -93,7 +94,7 @@ func (c Config) check() error {
 		return errors.New("a node needs a data directory")
 	case c.Secret.IsZero():
 		return errors.New("a node needs the cluster's secret")
-	case c.ID != "" && !validID.MatchString(c.ID):
+	case c.ID != "" && !validID.MatchString(c.ID) || utf8.RuneCountInString(c.ID) > 64:
 		return fmt.Errorf("the id %q must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit", c.ID)
 	case c.ElectionTimeout < minElectionTimeout:
 		return fmt.Errorf("the election timeout must be %s or more", minElectionTimeout)

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"example.com/cadastre/api/client"
 	"example.com/cadastre/cmd/internal/connect"
 	"example.com/cadastre/cmd/internal/progress"
+	"example.com/cadastre/cmd/internal/wholefile"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode"
 )
@@ -36,15 +36,10 @@ func (c *backupCommand) Run(ctx context.Context) error {
 		return err
 	}
 	var newest world.Event
-	download := func(to io.Writer) (err error) {
+	err = wholefile.Write(c.File, func(to io.Writer) (err error) {
 		newest, err = c.download(ctx, admin, to)
 		return err
-	}
-	if c.File == "-" {
-		err = download(os.Stdout)
-	} else {
-		err = replaceFile(c.File, download)
-	}
+	})
 	if err != nil {
 		return err
 	}
@@ -72,27 +67,6 @@ func (c *backupCommand) download(ctx context.Context, admin *client.Client, to i
 
 func describe(newest world.Event) string {
 	return fmt.Sprintf("the world up to event %d, of %s", newest.Seq, newest.Time.UTC().Format(time.RFC3339))
-}
-
-// replaceFile gives path new content, for its owner alone to read, or leaves it as it was.
-func replaceFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is not a regular file", path)
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	defer dir.Close()
-	draft, err := os.CreateTemp(dir.Name(), filepath.Base(path)+".*.part")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(draft.Name(), path), dir.Sync())
 }
 
 type restoreCommand struct {

@@ -1,13 +1,13 @@
 package operate
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
 	"example.com/cadastre/cmd/internal/demo"
+	"example.com/cadastre/cmd/internal/wholefile"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode"
 )
@@ -25,12 +25,8 @@ func claimForDemo(dir string, contents raftnode.Contents) (world.JSON, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("cannot create the data directory: %w", err)
 	}
-	return demo.Settings, replaceFile(marker, func(file io.Writer) error {
+	return demo.Settings, wholefile.Write(marker, func(file io.Writer) error {
 		_, err := fmt.Fprintln(file, `This world was made by "cadastre serve --demo", and may be deleted.`)
 		return err
 	})
-}
-
-func runDemo(ctx context.Context, url string, secret raftnode.Secret) error {
-	return demo.Run(ctx, url, secret)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"example.com/cadastre/cmd/internal/connect"
+	"example.com/cadastre/cmd/internal/wholefile"
 	"example.com/cadastre/raftnode"
 )
 
@@ -42,7 +43,7 @@ func writeSecret(dir string) error {
 	}
 	draft := filepath.Join(dir, "secret."+rand.Text())
 	defer os.Remove(draft)
-	err := replaceFile(draft, func(file io.Writer) error {
+	err := wholefile.Write(draft, func(file io.Writer) error {
 		_, err := fmt.Fprintln(file, rand.Text()+rand.Text())
 		return err
 	})

@@ -16,6 +16,8 @@ import (
 
 	"example.com/cadastre/api"
 	"example.com/cadastre/cmd/internal/admin"
+	"example.com/cadastre/cmd/internal/demo"
+	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode"
 )
 
@@ -90,10 +92,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Config != "" {
-		if config.Settings, err = admin.ReadSettings(c.Config); err != nil {
-			return err
-		}
+	if config.Settings, err = c.settings(); err != nil {
+		return err
 	}
 	contents, err := raftnode.Inspect(config)
 	if err != nil {
@@ -131,6 +131,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	server := api.New(node, api.Options{Secret: config.Secret, Logger: config.Logger, TrustedProxies: proxies})
 	config.Logger.Info("serving", "id", node.ID(), "http", url, "raft", node.RaftAddress(), "data", c.Data)
 	c.printBanner(node, url)
+	defer config.Logger.Info("stopped")
 	return errors.Join(c.serve(ctx, node, server, listener, url, config), node.Close())
 }
 
@@ -144,7 +145,7 @@ func (c *serveCommand) serve(ctx context.Context, node *raftnode.Node, server *a
 		return nil
 	})
 	if c.Demo {
-		tasks.Go(func() error { return runDemo(ctx, url, config.Secret) })
+		tasks.Go(func() error { return demo.Run(ctx, url, config.Secret) })
 	}
 
 	<-ctx.Done()
@@ -159,6 +160,20 @@ func (c *serveCommand) serve(ctx context.Context, node *raftnode.Node, server *a
 		config.Logger.Warn("cut off the requests that were still under way", "error", err)
 	}
 	return tasks.Wait()
+}
+
+func (c *serveCommand) settings() (world.JSON, error) {
+	if c.Config == "" {
+		return "", nil
+	}
+	patch, err := admin.ReadSettings(c.Config)
+	if err != nil {
+		return "", err
+	}
+	if _, err := world.DefaultSettings().Patch(patch); err != nil {
+		return "", fmt.Errorf("%s: %w", c.Config, err)
+	}
+	return patch, nil
 }
 
 func (c *serveCommand) logger() *slog.Logger {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/record"
@@ -85,4 +86,17 @@ func (d *Dir) oldestNeededJournal(manifest string) (needed uint64, err error) {
 // Damaged returns the error for a directory that cannot be used.
 func (d *Dir) Damaged(how string) error {
 	return fmt.Errorf("%s is damaged: %s. Empty the directory and join the cluster again; if no other node is left, restore a backup", d.Path, strings.ReplaceAll(how, "\n", "; "))
+}
+
+// OnDiskPanic, when deferred, hands fatal a failure of the disk that Pebble has
+// raised as a panic: one from an unsynced write, or from starting a new journal.
+func OnDiskPanic(fatal func(error)) {
+	raised := recover()
+	if raised == nil {
+		return
+	}
+	if err, _ := raised.(error); errors.As(err, new(syscall.Errno)) {
+		fatal(err)
+	}
+	panic(raised)
 }

@@ -115,6 +115,7 @@ func (m *Machine) Apply(log *raft.Log) any { return m.ApplyBatch([]*raft.Log{log
 // ApplyBatch answers each command entry with an Outcome. An entry that cannot be
 // applied stops the node: to go on would be to differ from the others.
 func (m *Machine) ApplyBatch(logs []*raft.Log) []any {
+	defer datadir.OnDiskPanic(m.options.Fatal)
 	outcomes, err := m.Replay(logs)
 	if err != nil {
 		m.options.Fatal(err)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/datadir"
 	"example.com/cadastre/raftnode/internal/snapshots"
 )
 
@@ -42,6 +43,7 @@ func (m *Machine) Recorded() snapshots.Position {
 
 // Record implements snapshots.State.
 func (m *Machine) Record(position snapshots.Position) error {
+	defer datadir.OnDiskPanic(m.options.Fatal)
 	m.recordMu.Lock()
 	defer m.recordMu.Unlock()
 	if position.Index <= m.recorded.Index {

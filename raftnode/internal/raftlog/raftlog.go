@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,6 +19,17 @@ const (
 	repeatAfter        = 10 * time.Second
 	rememberedMessages = 128
 )
+
+// routine matches the warnings that each start, join and hand-over brings.
+var routine = regexp.MustCompile(`^(appendEntries rejected|failed to get previous log|peer has newer term|rejecting .*vote request|no known peers|failed to decode incoming command)`)
+
+// particulars matches what a member's address carries besides its host and port.
+var particulars = regexp.MustCompile(`\?format=[^\s}]*`)
+
+// isRoutine also passes an election that deposes nobody.
+func isRoutine(message string, pairs []any) bool {
+	return routine.MatchString(message) || strings.HasPrefix(message, "heartbeat timeout reached") && len(pairs) > 0 && fmt.Sprint(pairs[len(pairs)-1]) == ""
+}
 
 // New returns a logger for Raft. What Raft calls information is routine, and
 // becomes debug; what it calls an error it retries, and becomes a warning.
@@ -34,7 +47,7 @@ type sink struct {
 
 func (s *sink) Accept(_ string, severity hclog.Level, message string, pairs ...any) {
 	level := slog.LevelDebug
-	if severity >= hclog.Warn {
+	if severity >= hclog.Warn && !isRoutine(message, pairs) {
 		if last, ok := s.said.Get(message); !ok || time.Since(last) > repeatAfter {
 			s.said.Add(message, time.Now())
 			level = slog.LevelWarn
@@ -46,10 +59,9 @@ func (s *sink) Accept(_ string, severity hclog.Level, message string, pairs ...a
 	texts := make([]any, len(pairs))
 	for i, value := range pairs {
 		if format, ok := value.(hclog.Format); ok {
-			texts[i] = fmt.Sprintf(fmt.Sprint(format[0]), format[1:]...)
-		} else {
-			texts[i] = fmt.Sprint(value)
+			value = fmt.Sprintf(fmt.Sprint(format[0]), format[1:]...)
 		}
+		texts[i] = particulars.ReplaceAllString(fmt.Sprint(value), "")
 	}
 	s.logger.Log(context.Background(), level, message, texts...)
 }

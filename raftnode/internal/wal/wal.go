@@ -18,6 +18,8 @@ import (
 
 	"github.com/cockroachdb/pebble"
 	"github.com/hashicorp/raft"
+
+	"example.com/cadastre/raftnode/internal/datadir"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 // A Log is a run of entries without gaps. It is safe for concurrent use.
 type Log struct {
 	db      *pebble.DB
-	logger  pebble.Logger
+	fatal   func(error)
 	written atomic.Uint64
 
 	// writing orders appends and deletions. It is held across the sync, and mu
@@ -51,7 +53,7 @@ func Open(dir string, options *pebble.Options) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the write-ahead log: %w", err)
 	}
-	l := &Log{db: db, logger: options.EnsureDefaults().Logger}
+	l := &Log{db: db, fatal: func(err error) { options.Logger.Fatalf("%v", err) }}
 	if err := l.findEnds(); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the write-ahead log: %w", err), db.Close())
 	}
@@ -127,7 +129,7 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 	}
 	if err != nil {
 		// Raft would panic at a start, and otherwise try again for ever.
-		l.logger.Fatalf("cannot read entry %d of the write-ahead log: %v", index, err)
+		l.fatal(fmt.Errorf("cannot read entry %d of the write-ahead log: %w", index, err))
 		return err
 	}
 	defer closer.Close()
@@ -158,6 +160,7 @@ func (l *Log) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{e
 
 // StoreLogs appends entries with one sync. An empty log may start at any index.
 func (l *Log) StoreLogs(entries []*raft.Log) error {
+	defer datadir.OnDiskPanic(l.fatal)
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	_, last := l.Ends()
