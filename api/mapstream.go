@@ -15,7 +15,7 @@ import (
 )
 
 // maxCatchUp keeps a stream from being a way into history, which is for auditors.
-const maxCatchUp = time.Hour
+var maxCatchUp = time.Hour
 
 // A mapStream sends each change under one key, in order and once.
 type mapStream struct {

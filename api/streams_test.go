@@ -7,6 +7,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
+
+	"example.com/cadastre/api"
 )
 
 // A watch reads a stream as a browser does.
@@ -208,4 +211,20 @@ func TestTheStatsStreamWaitsForItsIntervalAndIsRetunedWhileOpen(t *testing.T) {
 	if e := w.next(); json.Unmarshal([]byte(e.data), &pushed) != nil || pushed.Players != 2 {
 		t.Errorf("the next push is %+v", e)
 	}
+}
+
+func TestOnlyAnAuditorCatchesUpOnOldChanges(t *testing.T) {
+	hour := *api.MaxCatchUp
+	t.Cleanup(func() { *api.MaxCatchUp = hour })
+	*api.MaxCatchUp = -time.Minute
+	s := serve(t, "")
+	quiet := "/v1/maps/Map_1,1/stream?after=0"
+	s.do("ada", "POST "+oakford, `{"name":"Oakford"}`).is(201)
+	s.watch("auditor", oakford+"/stream?after=0").expect("", `{"seq":2}`)
+	late, missedNothing := s.watch("ada", oakford+"/stream?after=0"), s.watch("ada", quiet)
+	late.expect("reset", `{"seq":2}`)
+	s.do("ada", "DELETE "+oakford, "").is(200)
+	s.do("ada", "POST /v1/maps/Map_1,1", `{"name":"Elm"}`).is(201)
+	late.expect("", `{"seq":3}`)
+	missedNothing.expect("", `{"seq":4}`)
 }
