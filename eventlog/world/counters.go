@@ -1,12 +1,12 @@
 package world
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -41,6 +41,7 @@ func ParseCounter(stat, number string) (Counter, error) {
 }
 
 // UnmarshalJSON reads an object whose values are numbers, bare or in strings.
+// The names share one copy of the text, which spares each report a map and a string for each.
 func (cs *Counters) UnmarshalJSON(text []byte) error {
 	if string(text) == string(Null) {
 		return nil
@@ -48,28 +49,9 @@ func (cs *Counters) UnmarshalJSON(text []byte) error {
 	if text[0] != '{' {
 		return Reject(Invalid, "this must be an object of stats and whole numbers")
 	}
-	return json.Unmarshal(text, (*counterObject)(cs))
-}
-
-// counterObject reads Counters token by token, which spares each report a map.
-type counterObject Counters
-
-func (o *counterObject) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	if _, err := decoder.ReadToken(); err != nil {
-		return err
-	}
-	counters := make(Counters, 0, 24)
-	for decoder.PeekKind() != '}' {
-		name, err := decoder.ReadToken()
-		if err != nil {
-			return err
-		}
-		stat := name.String()
-		value, err := decoder.ReadValue()
-		if err != nil {
-			return err
-		}
-		counter, err := ParseCounter(stat, strings.Trim(string(value), `"`))
+	counters := make(Counters, 0, min(bytes.Count(text, []byte(":")), MaxStats))
+	for m := membersOf(string(text)); m.name != ""; m.next() {
+		counter, err := ParseCounter(unquote(m.name), strings.Trim(m.value, `"`))
 		if err != nil {
 			return err
 		}
@@ -78,9 +60,8 @@ func (o *counterObject) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		}
 	}
 	counters.Sort()
-	*o = counterObject(counters)
-	_, err := decoder.ReadToken()
-	return err
+	*cs = counters
+	return nil
 }
 
 // MarshalJSON writes an object of numbers.

@@ -1,18 +1,14 @@
 package world
 
 import (
-	"errors"
-	"fmt"
-	"reflect"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // JSON is a value in its one stored spelling: no space, names in order, the
 // fewest escapes, and numbers digit for digit as they came. The empty JSON is
-// an absent value.
+// an absent value. Make one with ParseJSON.
 type JSON string
 
 // Null is JSON's null, which in a merge patch removes.
@@ -92,100 +88,4 @@ func (j JSON) depth() (deepest int) {
 		}
 	}
 	return deepest
-}
-
-// Patch returns j under an RFC 7396 merge patch; an absent patch changes
-// nothing. The result is state, so it must be the same bytes on every node and
-// in every version, which the merge patch libraries do not promise.
-func (j JSON) Patch(patch JSON) JSON {
-	if patch == "" {
-		return j
-	}
-	if !patch.isObject() {
-		return patch
-	}
-	members := j.members()
-	for name, change := range patch.members() {
-		if change == verbatim(Null) {
-			delete(members, name)
-		} else {
-			members[name] = verbatim(JSON(members[name]).Patch(JSON(change)))
-		}
-	}
-	// Neither call can fail: all the parts were read as JSON.
-	merged, _ := json.Marshal(members)
-	result, _ := ParseJSON(merged)
-	return result
-}
-
-// verbatim is JSON that is known to be in its stored spelling.
-type verbatim string
-
-func (v *verbatim) UnmarshalJSON(text []byte) error { *v = verbatim(text); return nil }
-func (v verbatim) MarshalJSON() ([]byte, error)     { return []byte(v), nil }
-
-// members splits an object. Any other value has none.
-func (j JSON) members() map[string]verbatim {
-	members := map[string]verbatim{}
-	if j.isObject() && json.Unmarshal([]byte(j), &members) != nil {
-		clear(members)
-	}
-	return members
-}
-
-// Unmarshal reads JSON strictly: unknown and repeated names, bad UTF-8 and
-// trailing text are refused. Its error is a Rejection that names the place.
-func Unmarshal(text []byte, into any) error {
-	return explain(json.Unmarshal(text, into, strictly))
-}
-
-var strictly = json.RejectUnknownMembers(true)
-
-// explain turns an error of the JSON library into words for the sender.
-func explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return Reject(Malformed, "not JSON: %.200v, at byte %d", syntax.Err, syntax.ByteOffset)
-	}
-	semantic, ok := errors.AsType[*json.SemanticError](err)
-	if !ok {
-		return Reject(Malformed, "not JSON: %.200v", err)
-	}
-	field := fmt.Sprintf("%.200q", strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", "."))
-	if semantic.JSONPointer == "" {
-		field = "the value"
-	}
-	if inner := AsRejection(semantic.Err); inner != nil {
-		return Reject(inner.Code, "%s: %s", field, inner.Detail)
-	}
-	if errors.Is(semantic.Err, json.ErrUnknownName) {
-		return Reject(Invalid, "unknown field %s", field)
-	}
-	return Reject(Invalid, "%s must be %s", field, describe(semantic.GoType))
-}
-
-func describe(t reflect.Type) string {
-	if t == nil {
-		return "of another type"
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return describe(t.Elem())
-	case reflect.Bool:
-		return "true or false"
-	case reflect.String:
-		return "a string"
-	case reflect.Int, reflect.Int64:
-		return "a whole number of 64 bits"
-	case reflect.Uint64:
-		return "a whole number of 64 bits, not below 0"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Array:
-		return fmt.Sprintf("a list of %d", t.Len())
-	default:
-		return "an object"
-	}
 }

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -95,10 +96,12 @@ func ParseSettings(text JSON) (*Settings, error) {
 
 // Patch returns the settings under a merge patch, if they are valid.
 func (s *Settings) Patch(patch JSON) (*Settings, error) {
-	if err := patch.CheckObject("a change of settings"); err != nil {
+	// A program may well write its settings as a constant, in any spelling.
+	patch, err := ParseJSON([]byte(patch.OrEmpty()))
+	if err := cmp.Or(err, patch.CheckObject("a change of settings")); err != nil {
 		return nil, err
 	}
-	return ParseSettings(s.JSON().Patch(patch.OrEmpty()))
+	return ParseSettings(s.JSON().Patch(patch))
 }
 
 // JSON returns the settings as they are stored.
