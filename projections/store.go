@@ -20,8 +20,10 @@ type Store struct {
 	options   Options
 	writer    *Writer
 	committed atomic.Pointer[commit]
-	pages     *pageCache
-	history   *history
+	// committing is set while the database may be ahead of committed.
+	committing atomic.Bool
+	pages      *pageCache
+	history    *history
 
 	holders  atomic.Int64 // the opener is one; at 0 it is closed for good
 	released chan struct{}
@@ -126,9 +128,14 @@ func (v *View) Log() pebble.Reader { return v.snapshot }
 // Read calls read with the Store as of now. If the storage fails meanwhile, it
 // returns that error, and whatever read found is void.
 func (s *Store) Read(read func(*View) error) error {
+	last := s.committed.Load()
 	snapshot := s.db.NewSnapshot()
 	defer snapshot.Close()
-	view := &View{loadState(&source{reader: snapshot, recent: new(recentRows)}, s.committed.Load().catalog), snapshot}
+	view := &View{State{head: last.head, source: &source{reader: snapshot, recent: new(recentRows)}}, snapshot}
+	// The head need be read only if a commit may have come before the snapshot.
+	if s.committing.Load() || s.committed.Load() != last {
+		view.State = loadState(view.source, last.catalog)
+	}
 	err := read(view)
 	if view.Err() != nil {
 		return view.Err()

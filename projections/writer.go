@@ -58,12 +58,14 @@ func (w *Writer) Commit(position []byte) error {
 	if w.state.Err() == nil {
 		// Pages go stale first, so that none is served once a newer row can be read.
 		w.store.pages.expire(w.keys, w.state.seq)
+		w.store.committing.Store(true)
 		fail(w.staged.Commit(pebble.NoSync))
 	}
 	if err := w.state.Err(); err != nil {
 		return err
 	}
 	w.store.committed.Store(&commit{w.state.head, slices.Clone(position)})
+	w.store.committing.Store(false)
 	fail(w.staged.Close())
 	w.staged = w.store.db.NewBatch()
 	return w.state.Err()

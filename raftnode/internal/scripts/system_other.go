@@ -2,7 +2,12 @@
 
 package scripts
 
-import "os"
+import (
+	"io"
+	"os"
+)
+
+func standardPipes() (io.Reader, io.Writer) { return os.Stdin, os.Stdout }
 
 func ownProgram() (string, error) { return os.Executable() }
 

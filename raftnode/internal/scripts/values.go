@@ -32,8 +32,10 @@ func boxOf(float starlark.Value) unsafe.Pointer {
 
 var decoder jsontext.Decoder // a worker decodes one value at a time
 
+var checkedAlready = jsontext.AllowDuplicateNames(true) // all JSON comes from the parent
+
 func (v *values) decode(text string) (starlark.Value, error) {
-	decoder.Reset(strings.NewReader(text))
+	decoder.Reset(strings.NewReader(text), checkedAlready)
 	return v.decodeNext()
 }
 

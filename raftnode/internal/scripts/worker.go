@@ -48,7 +48,7 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	s := &server{wire: newWire(os.Stdin, os.Stdout)}
+	s := &server{wire: newWire(standardPipes())}
 	if s.compiled, err = simplelru.NewLRU[[2]string, *starlark.Function](compiledScripts, nil); err != nil {
 		return err
 	}
