@@ -172,6 +172,25 @@ func TestPlainWritesCannotStarveABatch(t *testing.T) {
 	expect(t, "the treasury", string(node.treasuryData(t)), fmt.Sprintf(`{"gold":%d}`, calls))
 }
 
+// A script's reads are checked against one moment, so a view must not mix two.
+func TestAViewsHeadIsThatOfItsRows(t *testing.T) {
+	node := newNode(t, "n1").launch(t)
+	var done atomic.Bool
+	go func() {
+		defer done.Store(true)
+		for range 200 {
+			node.must(t, testAdmin, &world.Place{Name: "Oakford"})
+		}
+	}()
+	for !done.Load() {
+		node.view(t, Freshness{}, func(view *projections.View) {
+			if last, err := eventlog.Last(view.Log()); err != nil || last != view.Seq() {
+				t.Errorf("a view at event %d has the log up to %d: %v", view.Seq(), last, err)
+			}
+		})
+	}
+}
+
 func TestARepeatedCallGetsTheFirstResult(t *testing.T) {
 	node := newNode(t, "n1").launch(t).stock(t, deposit)
 	call := &world.Call{Name: "deposit"}
