@@ -47,7 +47,7 @@ func newBrowser(t *testing.T) *browser {
 func startBrowser(t *testing.T, flags ...chromedp.ExecAllocatorOption) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(require(t, "chromium", "chromium-browser", "google-chrome")),
+		chromedp.ExecPath(require(t, "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")),
 		chromedp.DisableGPU,
 		chromedp.WindowSize(1200, 900),
 		chromedp.Flag("disable-quic", true),

@@ -210,6 +210,7 @@ func TestAnAuditorReadsAndPlaysBackTheHistory(t *testing.T) {
 	page.sees(cell(spot), "Oakford. Held by ada")
 	page.sees("#city h1", "Oakford")
 	page.sees("#connection", "History")
+	page.sees(".activity", "Handed to bo")
 
 	page.focus(".timeline input")
 	page.press(kb.ArrowRight)
@@ -225,6 +226,10 @@ func TestAnAuditorReadsAndPlaysBackTheHistory(t *testing.T) {
 	page.until(`frames_.join() === "Oakford. Held by ada,Elmford. Held by ada,Elmford. Held by bo"`)
 	w.rename(spot, "Ashford")
 	page.sees("#history li", "Renamed to Ashford")
+
+	page.do(chromedp.Navigate(w.url + fmt.Sprintf("/?again#/map/Map?at=%d", founded)))
+	page.sees(".timeline", fmt.Sprintf("Event %d of %d", founded, founded+3))
+	page.until(`location.hash = "#/map/Map"`)
 
 	page.until(`location.hash += "?at=999"`)
 	page.sees(".toast", "does not reach that moment")

@@ -34,6 +34,6 @@ function cityLegend() {
   return html(
     "div",
     { class: "legend" },
-    html("ul", { class: "kinds" }, entry("free", "Free"), entry("mine", "Yours"), entry("owned", "A color for each owner"), entry("ownerless", "No owner")),
+    html("ul", { class: "kinds" }, entry("free", "Free"), entry("mine", "Yours"), entry("owned", "Colored by owner"), entry("ownerless", "No owner")),
   );
 }

@@ -104,7 +104,6 @@ export function mapPage({ settings, signal, fail }) {
     if (source?.key !== mapKey) {
       source?.close();
       source = new MapSource(grid, mapKey, listener);
-      activity.narrowTo(mapKey);
     }
     cards = path.length === SPOT_DEPTH
       ? { city: cityCard(grid, path, settings), history: timeline && historyCard(keyOf(path)) }
@@ -115,6 +114,7 @@ export function mapPage({ settings, signal, fail }) {
     travel(timeline && route.at);
     refreshSpot();
     draw();
+    board.element.scrollIntoView({ block: "nearest" }); // On a phone, a link below the map leads back up to it.
   }
 
   /** Moves through time in place, so that a playback does not fill the browser's history. @param {number | undefined} moment */
@@ -123,7 +123,8 @@ export function mapPage({ settings, signal, fail }) {
     history.replaceState(null, "", mapLink(keyOf(path), at));
     timeline?.show(at);
     tools.show(path, at);
-    activity.element.hidden = Boolean(at);
+    activity.follow(keyOf(path.slice(0, COUNTRY_DEPTH)), at);
+    board.element.classList.toggle("past", Boolean(at));
     await source?.seek(at);
   }
 

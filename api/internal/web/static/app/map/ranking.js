@@ -56,7 +56,7 @@ function holders({ cells }) {
     entry.cities++;
     owners.set(owner, entry);
   }
-  return [...owners.values()];
+  return [...owners.values()].filter(({ cities }) => cities > 1);
 }
 
 /** @param {Entry} entry @param {number | undefined} at */

@@ -88,14 +88,19 @@ export class Timeline {
   #set(at) {
     this.#at = at;
     this.#draw();
-    this.#lookUpTime();
+    this.#lookUp();
   }
 
-  #lookUpTime = throttled(250, async () => {
-    const query = this.#at && { after: this.#at - 1, limit: 1 };
-    // The time is a caption. If history cannot be read, the map says so.
-    const page = query && (await session.world.request("GET", "/v1/events", { query, signal: this.#signal }).catch(() => null));
-    setText(this.#time, page?.events[0] ? moment(page.events[0].time) : "");
+  /** Finds the moment's time, and the end of history, which neither a past map nor a quiet one tells. */
+  #lookUp = throttled(250, async () => {
+    const signal = this.#signal;
+    try {
+      this.extendTo((await session.world.stats({ signal })).seq);
+      const page = this.#at && (await session.world.request("GET", "/v1/events", { query: { after: this.#at - 1, limit: 1 }, signal }));
+      setText(this.#time, page?.events[0] ? moment(page.events[0].time) : "");
+    } catch {
+      setText(this.#time, ""); // If history cannot be read, the map says so.
+    }
   });
 
   #draw() {

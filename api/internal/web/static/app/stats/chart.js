@@ -21,10 +21,11 @@ export function sparkline() {
       const low = values.reduce((a, b) => (b < a ? b : a));
       const high = values.reduce((a, b) => (b > a ? b : a));
       const range = Number(difference(high, low));
+      const level = high ? 50 : 90; // Where a line without a slope lies.
       const points = samples.map((sample) => ({
         ...sample,
         x: ((sample.time - start) / (now - start)) * 100,
-        y: range ? 90 - (Number(difference(sample.value, low)) / range) * 80 : 50,
+        y: range ? 90 - (Number(difference(sample.value, low)) / range) * 80 : level,
       }));
       const outline = `M${points.map(({ x, y }) => `${x.toFixed(2)} ${y.toFixed(2)}`).join("L")}`;
       line.setAttribute("d", outline);
