@@ -23,8 +23,11 @@ import (
 var secret, _ = raftnode.ParseSecret("a secret that only these tests know")
 
 // A site is a real node, with its disk in memory, behind a real server on loopback.
+// In a test, all that its client sends and gets is held to openapi.json.
 type site struct {
 	t      testing.TB
+	node   *raftnode.Node
+	server *api.Server
 	url    string
 	client *http.Client
 	tokens map[string]string
@@ -33,9 +36,15 @@ type site struct {
 // serve starts a world whose settings are the defaults under a patch.
 func serve(t testing.TB, settings string, adjust ...func(*api.Options)) *site {
 	t.Helper()
-	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	patch, _ := world.ParseJSON([]byte(settings))
-	node, err := raftnode.Start(t.Context(), raftnode.Config{Dir: "/data", FS: vfs.NewMem(), Secret: secret, Settings: patch, Logger: logger})
+	return serveNode(t, raftnode.Config{Settings: patch}, adjust...)
+}
+
+func serveNode(t testing.TB, config raftnode.Config, adjust ...func(*api.Options)) *site {
+	t.Helper()
+	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
+	config.Dir, config.FS, config.Secret, config.Logger = "/data", vfs.NewMem(), secret, logger
+	node, err := raftnode.Start(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,10 +58,14 @@ func serve(t testing.TB, settings string, adjust ...func(*api.Options)) *site {
 	}
 	server, served := api.New(node, options), make(chan error)
 	go func() { served <- server.Serve(listener) }()
-	s := &site{t, "http://" + listener.Addr().String(), &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}, map[string]string{}}
+	transport := &inspector{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	s := &site{t, node, server, "http://" + listener.Addr().String(), &http.Client{Transport: transport.Transport}, map[string]string{}}
+	if _, isTest := t.(*testing.T); isTest {
+		s.client.Transport = transport
+	}
 	t.Cleanup(func() {
 		s.client.CloseIdleConnections()
-		if err := errors.Join(server.Shutdown(context.Background()), node.Close()); err != nil {
+		if err := errors.Join(transport.verdict(), server.Shutdown(context.Background()), node.Close()); err != nil {
 			t.Error(err)
 		}
 		if err := <-served; !errors.Is(err, http.ErrServerClosed) {

@@ -68,6 +68,7 @@ func (s *Server) addRoutes() {
 	// These need no token, and answer before the node has a world.
 	s.handle(get, "/healthz", sayOK)
 	s.handle(get, "/readyz", s.sayReady)
+	s.handle(get, "/openapi.json", sendOpenAPI)
 	s.handle(get, "/metrics", echo.WrapHandler(s.metrics.handler))
 	pages := echo.WrapHandler(web.Handler())
 	for _, path := range []string{"/", "/client.js", "/app/*"} {
