@@ -16,6 +16,7 @@ const (
 
 	foundingsPerRound = 3
 	reportsPerRound   = 12
+	keenSettlers      = 24
 )
 
 // A game decides what the simulated players do in each round.
@@ -41,10 +42,11 @@ func (g *game) playRound(ctx context.Context) error {
 	if len(g.plan.sites) == 0 {
 		return nil // The grid is too small to have any land.
 	}
-	for range reportsPerRound {
-		commands = append(commands, g.report()...)
+	// A few settlers play far more than the rest, which gives the leaderboards a race.
+	for range reportsPerRound / 2 {
+		commands = slices.Concat(commands, g.report(g.someSite(keenSettlers)), g.report(g.someSite(mostSites)))
 	}
-	tending, err := g.tend(ctx, g.someSite(1))
+	tending, err := g.tend(ctx, g.someSite(mostSites))
 	if err != nil {
 		return err
 	}
@@ -69,9 +71,9 @@ func (g *game) settle() []client.Command {
 	return commands
 }
 
-// someSite draws a settled site. The higher the bias, the likelier an early one.
-func (g *game) someSite(bias int) client.Position {
-	return g.plan.sites[int(power(rand.Float64(), bias)*float64(len(g.plan.sites)))]
+// someSite draws one of the earliest settled sites.
+func (g *game) someSite(earliest int) client.Position {
+	return g.plan.sites[rand.IntN(min(earliest, len(g.plan.sites)))]
 }
 
 func (g *game) found(site client.Position) client.Command {
@@ -84,9 +86,9 @@ func (g *game) found(site client.Position) client.Command {
 	})
 }
 
-// report plays a turn of one settler. The earliest settlers play most, which gives the leaderboards a race.
-func (g *game) report() []client.Command {
-	player := settlerAt(g.someSite(4))
+// report plays a turn of one site's settler.
+func (g *game) report(site client.Position) []client.Command {
+	player := settlerAt(site)
 	// Slow tides in war and trade keep the charts from being straight lines.
 	war, trade := 0.5+0.4*math.Sin(float64(g.round)/23), 0.5+0.4*math.Sin(float64(g.round)/9)
 	gold := rand.Int64N(20 + int64(300*trade))

@@ -76,6 +76,8 @@ export class CadastreError extends Error {
 export class Cadastre {
   #connection;
   #storage;
+  /** @type {{token?: string, caller: ReturnType<typeof callerOf>}} A page asks who is playing at every change. */
+  #claims = { caller: null };
 
   /**
    * @param {object} options
@@ -100,13 +102,8 @@ export class Cadastre {
 
   /** Who the token says the caller is. Only the server can tell whether that is true. */
   get caller() {
-    try {
-      const payload = (this.token ?? "").split(".")[1].replaceAll("-", "+").replaceAll("_", "/");
-      const claims = JSON.parse(new TextDecoder().decode(Uint8Array.from(atob(payload), (c) => c.charCodeAt(0))));
-      return { role: String(claims.role), name: String(claims.sub ?? "") };
-    } catch {
-      return null;
-    }
+    if (this.#claims.token !== this.token) this.#claims = { token: this.token, caller: callerOf(this.token ?? "") };
+    return this.#claims.caller;
   }
 
   /** Whether this storage has played as a guest before. */
@@ -291,6 +288,17 @@ export class Cadastre {
   }
 }
 
+/** @param {string} token */
+function callerOf(token) {
+  try {
+    const payload = token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/");
+    const claims = JSON.parse(new TextDecoder().decode(Uint8Array.from(atob(payload), (c) => c.charCodeAt(0))));
+    return { role: String(claims.role), name: String(claims.sub ?? "") };
+  } catch {
+    return null;
+  }
+}
+
 /** @param {string} key */
 function mapPath(key) {
   return `/v1/maps/${encodeURIComponent(key)}`;
@@ -466,14 +474,12 @@ class Connection {
 
 /** @param {string} block @returns {ServerEvent} */
 function parseServerEvent(block) {
-  /** @param {string} name */
-  const field = (name) =>
-    block
-      .split("\n")
-      .filter((line) => line.startsWith(`${name}:`))
-      .map((line) => line.slice(name.length + 1).trim())
-      .join("\n");
-  return { event: field("event"), data: field("data"), id: field("id") };
+  const found = { event: "", data: "", id: "" };
+  for (const line of block.split("\n")) {
+    const name = line.slice(0, line.indexOf(":"));
+    if (name === "event" || name === "data" || name === "id") found[name] += line.slice(name.length + 1).trim();
+  }
+  return found;
 }
 
 /** An answer that is cut short, or is some gateway's page, counts as no answer. @param {Response} response */

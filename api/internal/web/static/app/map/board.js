@@ -14,6 +14,7 @@ const ZOOM_OUT_KEYS = ["Escape", "Backspace", "-"];
 /** A touchpad sends a long tail of wheel events for one gesture. */
 const WHEEL_REST_MS = 450;
 const MOST_RULER_MARKS = 20;
+const MOST_RIPPLES = 12;
 
 export class Board {
   #grid;
@@ -64,7 +65,9 @@ export class Board {
 
   /** @param {string} cityKey */
   highlight(cityKey) {
-    if (this.#layer) ripple(this.#ripples, this.#layer.rectangle, this.#grid.rectangle(pathOf(cityKey)));
+    if (this.#layer && this.#ripples.childElementCount < MOST_RIPPLES) {
+      ripple(this.#ripples, this.#layer.rectangle, this.#grid.rectangle(pathOf(cityKey)));
+    }
   }
 
   zoomIn() {

@@ -1,6 +1,6 @@
 // One map in memory, kept current by folding in its stream, so that a change costs no request.
 
-import { COUNTRY_DEPTH, keyOf, pathOf } from "./grid.js";
+import { COUNTRY_DEPTH, pathOf } from "./grid.js";
 
 export class MapModel {
   /** @param {import("../../client.js").MapView} view */
@@ -19,7 +19,7 @@ export class MapModel {
 
   /** The key of the cell that a city lies in. @param {string} cityKey */
   cellKey(cityKey) {
-    return keyOf(pathOf(cityKey).slice(0, this.depth + 1));
+    return cityKey.split("_", this.depth + 2).join("_");
   }
 
   /** @param {import("../../client.js").Change} change */

@@ -7,7 +7,6 @@ import { prefersStillness } from "../timing.js";
 
 const FLIGHT = { duration: 380, easing: "cubic-bezier(.4, 0, .2, 1)" };
 const LARGEST_SCALE = 25;
-const MOST_RIPPLES = 12;
 
 /** Moves the camera from one layer's rectangle to another's, and removes the old layer. @param {Layer} from @param {Layer} to */
 export function fly(from, to) {
@@ -28,7 +27,7 @@ export function fly(from, to) {
 export function ripple(surface, view, spot) {
   const [left, top] = [(spot.x + 0.5 - view.x) / view.width, (spot.y + 0.5 - view.y) / view.height];
   const outside = Math.min(left, top) < 0 || Math.max(left, top) > 1;
-  if (outside || surface.childElementCount >= MOST_RIPPLES || prefersStillness()) return;
+  if (outside || prefersStillness()) return;
   const ring = html("span", { class: "ripple" });
   Object.assign(ring.style, { left: `${left * 100}%`, top: `${top * 100}%` });
   surface.append(ring);

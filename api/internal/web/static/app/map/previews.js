@@ -24,6 +24,8 @@ export class Previews {
   #reading = new Set();
   /** @type {Map<string, Picture>} Those that nothing has changed in or next to since they were drawn. */
   #pictures = new Map();
+  /** @type {Set<string>} The cells that have changed since the relief was worked out. */
+  #changed = new Set();
   /** @type {Relief | undefined} */
   #relief;
   /** @type {MapModel | undefined} */
@@ -47,7 +49,7 @@ export class Previews {
     const [columns, rows] = this.#grid.sizes[parent.depth + 1];
     if (parent.cells.size * columns * rows > MOST_MARKS) return;
     for (const { key, cities } of parent.cells.values()) {
-      if (!cities && this.#previews.delete(key)) this.#erase(key);
+      if (!cities && this.#previews.delete(key)) this.#changed.add(key);
     }
     this.#parent = parent;
     this.#at = at;
@@ -60,13 +62,15 @@ export class Previews {
     const model = this.#previews.get(key)?.model;
     const before = model?.cities;
     model?.apply(change);
-    if (model?.cities !== before) this.#erase(key);
+    if (model?.cities !== before) this.#changed.add(key);
   }
 
   /** The same object for as long as the cell looks the same. @param {import("../../client.js").Cell} cell */
   picture(cell) {
     const parent = this.#parent;
     if (!parent) return undefined;
+    for (const key of this.#changed) this.#erase(key);
+    this.#changed.clear();
     this.#relief ??= new Relief(parent, this.#grid.sizes[parent.depth + 1], (key) => this.#previews.get(key)?.model);
     const model = this.#previews.get(cell.key)?.model;
     const picture = this.#pictures.get(cell.key) ?? { contours: this.#relief.contours(cell), marks: model ? trace(model) : "" };
@@ -110,7 +114,7 @@ export class Previews {
       const model = new MapModel(await session.world.map(key, { at: this.#at, signal: this.#signal }));
       this.#previews.delete(key);
       this.#previews.set(key, { model, source });
-      this.#erase(key);
+      this.#changed.add(key);
     } catch {
       await pause(REST_AFTER_FAILURE_MS); // The map's own stream tells the visitor of an outage.
     }
