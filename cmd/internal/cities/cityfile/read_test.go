@@ -129,6 +129,7 @@ func TestWhatIsSaidOfAFile(t *testing.T) {
 		{content: "key\nMap_0,0_0,0_1,2", want: `1,2 "" "Map_0,0_0,0_1,2"`},
 		{content: "x,y,owner,name\n1,2,007,0012", want: `1,2 "007" "0012"`},
 		{content: "x\ty\tname\tdata\tmaxTroops\n1\t2\t5\" gun\t{\"a\":1}\t3", want: `"5\" gun" {"a":1,"maxTroops":3}`},
+		{content: "x,y,name\r\n1,2,Oak \r\n3, 4, Elm \r\n5,6, \r\n", want: `"Oak "` + "\n" + `3,4 "" "Elm"` + "\n" + `5,6 "" "Map_0,0_0,0_5,6"` + "\nnote: names keep the spaces"},
 		{content: "x,y,name\n1,2,'t Zandt", want: `"'t Zandt"`},
 		{content: `{"x":1,"y":2,"owner":17,"level":3,"version":"b"}`, want: `"17" "Map_0,0_0,0_1,2" {"level":3,"version":"b"}`},
 

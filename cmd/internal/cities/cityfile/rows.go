@@ -19,18 +19,25 @@ type rowReader struct {
 	separator byte
 	line      int // lines read to their end
 	cell      []byte
-	cells     []string
+	row       row
 }
 
 // A row is valid until the next is read. Space around a cell is dropped unless
 // it is inside quotes.
 type row struct {
-	line  int
-	cells []string
+	line   int
+	cells  []string
+	spaced []spacedCell
 }
 
-func (r row) isBlank() bool {
-	return !slices.ContainsFunc(r.cells, func(cell string) bool { return trim(cell) != "" })
+// A spacedCell is one that lost the space around it, as it stood in the file.
+type spacedCell struct {
+	index int
+	text  string
+}
+
+func allBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return trim(cell) != "" })
 }
 
 // The states of a cell that is being read.
@@ -44,7 +51,7 @@ const (
 // next returns the next row, a [*Fault] in its place, or io.EOF.
 func (r *rowReader) next() (row, error) {
 	first, state := r.line+1, bare
-	r.cell, r.cells = r.cell[:0], r.cells[:0]
+	r.cell, r.row = r.cell[:0], row{first, r.row.cells[:0], r.row.spaced[:0]}
 	var fault error
 	for size := 0; size <= maxRowBytes; size++ {
 		c, err := r.text.ReadByte()
@@ -67,7 +74,7 @@ func (r *rowReader) next() (row, error) {
 			r.cell, state = append(r.cell, c), quoted
 		case endsLine:
 			r.endCell(state)
-			return row{first, r.cells}, fault
+			return r.row, fault
 		case c == r.separator:
 			r.endCell(state)
 			state = bare
@@ -93,9 +100,12 @@ func (r *rowReader) lineFeedFollows() bool {
 func (r *rowReader) endCell(state int) {
 	cell := string(r.cell)
 	if state == bare {
-		cell = trim(cell)
+		whole := strings.TrimSuffix(cell, "\r")
+		if cell = trim(whole); cell != "" && cell != whole {
+			r.row.spaced = append(r.row.spaced, spacedCell{len(r.row.cells), whole})
+		}
 	}
-	r.cell, r.cells = r.cell[:0], append(r.cells, cell)
+	r.cell, r.row.cells = r.cell[:0], append(r.row.cells, cell)
 }
 
 // skipTo passes over whole lines, whatever quotes they hold, until that many are read.

@@ -2,14 +2,13 @@ package cityfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A table is the form of a file of separated cells.
@@ -21,20 +20,8 @@ type table struct {
 	columns   []column
 	// width is how many cells each row has. A row with more or fewer has most
 	// likely had its cells shifted into the wrong columns.
-	width int
-}
-
-type column struct {
-	name    string
-	isField bool // one of fields, not a part of data
-	ignored bool
-	isText  bool
-	numbers numberStyle
-
-	// What the survey found.
-	padded     row // the first cell like 007, which makes the column one of codes
-	firstText  row
-	hasNumbers bool
+	width      int
+	spacedName example // the first
 }
 
 // rows yields the rows that hold something.
@@ -45,7 +32,7 @@ func (t *table) rows(text *bufio.Reader) iter.Seq2[row, error] {
 		for err == nil || isFault(err) {
 			var next row
 			// Files that were joined end to end repeat their header.
-			if next, err = rows.next(); err == nil && (next.isBlank() || slices.Equal(next.cells, t.header)) {
+			if next, err = rows.next(); err == nil && (allBlank(next.cells) || slices.Equal(next.cells, t.header)) {
 				continue
 			}
 			if errors.Is(err, io.EOF) || !yield(next, err) {
@@ -75,7 +62,7 @@ func (t *table) survey(text *bufio.Reader) error {
 			return err
 		}
 		// A separator may end each row, or the header, or both.
-		if len(r.cells) < named || len(r.cells) > len(t.columns)+maxSpareCells || !(row{cells: r.cells[named:]}).isBlank() {
+		if len(r.cells) < named || len(r.cells) > len(t.columns)+maxSpareCells || !allBlank(r.cells[named:]) {
 			continue
 		}
 		widths[len(r.cells)]++
@@ -95,21 +82,6 @@ func (t *table) survey(text *bufio.Reader) error {
 // maxSpareCells is how many empty cells may end each row, past the header's last.
 const maxSpareCells = 64
 
-func (c *column) observe(line int, cell string) {
-	if cell == "" || c.ignored || c.isText || c.isField && c.name != "x" && c.name != "y" {
-		return
-	}
-	switch isNumber := c.numbers.observe(cell); {
-	case c.isField:
-	case isPadded(cell) && c.padded.line == 0:
-		c.padded = row{line, []string{cell}}
-	case isNumber:
-		c.hasNumbers = true
-	case c.firstText.line == 0:
-		c.firstText = row{line, []string{cell}}
-	}
-}
-
 func (t *table) notes() (notes []string) {
 	if t.title != "" {
 		notes = append(notes, fmt.Sprintf("the header is on line %d; what stands above it (%.40q) is passed over", t.above, t.title))
@@ -117,11 +89,14 @@ func (t *table) notes() (notes []string) {
 	if len(t.header) > 0 && trim(t.header[0]) == "" && t.columns[0].ignored {
 		notes = append(notes, "the first column has no name, and is left out")
 	}
+	if name := t.spacedName; name.line != 0 {
+		notes = append(notes, fmt.Sprintf("names keep the spaces at their ends, first %.40q on line %d", name.text, name.line))
+	}
 	for _, c := range t.columns {
 		if c.padded.line != 0 {
-			notes = append(notes, fmt.Sprintf("the column %q is kept as text, since %.40q on line %d would lose its zeros as a number", c.name, c.padded.cells[0], c.padded.line))
+			notes = append(notes, fmt.Sprintf("the column %q is kept as text, since %.40q on line %d would lose its zeros as a number", c.name, c.padded.text, c.padded.line))
 		} else if c.hasNumbers && c.firstText.line != 0 {
-			notes = append(notes, fmt.Sprintf("the column %q holds numbers but also text, first %.40q on line %d; --text keeps all of a column as text", c.name, c.firstText.cells[0], c.firstText.line))
+			notes = append(notes, fmt.Sprintf("the column %q holds numbers but also text, first %.40q on line %d; --text keeps all of a column as text", c.name, c.firstText.text, c.firstText.line))
 		}
 	}
 	return notes
@@ -132,6 +107,7 @@ func (t *table) read(text *bufio.Reader, options Options) iter.Seq2[draft, error
 		for r, err := range t.rows(text) {
 			d := draft{line: r.line}
 			if err == nil {
+				t.restoreName(r)
 				if err = t.fill(&d, r.cells, options); err != nil {
 					err = faultAt(r.line, err)
 				}
@@ -140,6 +116,19 @@ func (t *table) read(text *bufio.Reader, options Options) iter.Seq2[draft, error
 				return
 			}
 		}
+	}
+}
+
+// restoreName gives a name back the spaces at its ends: players type them, and
+// spreadsheets save them without quotes. Where other cells of the row have some
+// too, they are only the file's layout.
+func (t *table) restoreName(r row) {
+	if len(r.spaced) != 1 {
+		return
+	}
+	i, name := r.spaced[0].index, r.spaced[0].text
+	if i < len(t.columns) && t.columns[i].name == "name" && strings.Trim(name, " ") == r.cells[i] {
+		r.cells[i], t.spacedName = name, cmp.Or(t.spacedName, example{r.line, name})
 	}
 }
 
@@ -165,70 +154,4 @@ func (t *table) fill(d *draft, cells []string, options Options) error {
 		}
 	}
 	return nil
-}
-
-func (c *column) fill(d *draft, cell string, options Options) (err error) {
-	switch c.name {
-	case "key":
-		d.key = trim(cell)
-	case "x":
-		d.x, err = c.coordinate(cell)
-	case "y":
-		d.y, err = c.coordinate(cell)
-	case "owner":
-		d.owner = unguard(cell)
-	case "name":
-		d.name = unguard(cell)
-	case "data":
-		d.data, err = c.object(cell, options)
-	case "private":
-		d.private, err = c.object(cell, options)
-	case "acl":
-		d.acl, err = c.object(cell, options)
-	default:
-		var value string
-		value, err = c.value(cell, options)
-		d.addData(c.name, value)
-	}
-	return err
-}
-
-func (c *column) coordinate(cell string) (string, error) {
-	number, err := c.numbers.read(trim(cell))
-	if err != nil {
-		return "", within(c.name, err)
-	}
-	if number == "" {
-		return trim(cell), nil // Such as 007, or something for the caller to refuse.
-	}
-	return number, nil
-}
-
-func (c *column) object(cell string, options Options) (string, error) {
-	if cell = trim(unguard(cell)); strings.HasPrefix(cell, "{") {
-		return cell, nil
-	}
-	return options.decode(c.name, cell)
-}
-
-// value returns a cell of data as JSON.
-func (c *column) value(cell string, options Options) (string, error) {
-	if !c.isText && c.padded.line == 0 {
-		number, err := c.numbers.read(trim(cell))
-		if err != nil {
-			return "", fmt.Errorf("%s: %w, or keep it as text with --text %q", c.name, err, c.name)
-		}
-		if number != "" {
-			return number, nil
-		}
-		if strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") {
-			return strings.ToLower(cell), nil
-		}
-	}
-	text, err := options.decode(c.name, cell)
-	if err != nil {
-		return "", err
-	}
-	quoted, err := jsontext.AppendQuote(nil, text)
-	return string(quoted), err
 }
