@@ -44,6 +44,9 @@ func TestOneWorldImportsAlikeFromEachFile(t *testing.T) {
 	t.Parallel()
 	node := harness.Serve(t)
 	sheet := saved(t, "sheet.csv", "\uFEFFMy world;;;;\r\n;;;;\r\n X ;Y;Owner;Name;Points\r\n488;469;ada;Köln, Süd;1.500,5\r\n\r\n0;1999;;=1+1;7\r\n20;0;ada;;")
+	if empty := node.Run("import", saved(t, "empty.csv", "")); !strings.Contains(empty.Stderr, "holds no rows") {
+		t.Errorf("an empty file gave %+v", empty)
+	}
 	wantOutput(t, node.Run("import", sheet, "--dry-run"), "No faults. Would place 3 cities.")
 	wantOutput(t, node.Run("import", sheet), "Placed 3 cities.")
 	want := []string{

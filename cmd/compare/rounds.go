@@ -116,6 +116,9 @@ func (l *lab) write(ctx context.Context, s server, run load, count func(context.
 		return t.sample(acknowledged, wait), t, nil
 	}
 	found := min(after-before, acknowledged)
+	if found < acknowledged {
+		logf("%s: of %d writes that were answered, the server holds %d", l.row.Name, acknowledged, found)
+	}
 	result := t.sample(found, wait)
 	result.Failed += acknowledged - found
 	return result, t, err

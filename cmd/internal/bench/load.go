@@ -47,7 +47,7 @@ func drive(ctx context.Context, connections int, p pace, bar *progress.Bar, send
 	end := start.Add(p.duration)
 	for connection := range connections {
 		running.Go(func() {
-			for ctx.Err() == nil && time.Now().Before(end) {
+			for isFirst := true; ctx.Err() == nil && (isFirst || time.Now().Before(end)); isFirst = false {
 				due := time.Now()
 				if p.rate > 0 {
 					due = start.Add(time.Duration(float64(turns.Add(1)-1) / float64(p.rate) * float64(time.Second)))

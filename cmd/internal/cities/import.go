@@ -95,6 +95,9 @@ func (c *importCommand) Run(ctx context.Context) error {
 	for _, note := range job.file.Notes() {
 		fmt.Fprintln(os.Stderr, "note:", note)
 	}
+	if len(job.claims) == 0 && job.faults.total == 0 {
+		fmt.Fprintf(os.Stderr, "note: %s holds no rows\n", c.File)
+	}
 	if job.faults.total > 0 {
 		return fmt.Errorf("%s has %s; nothing was written", c.File, count(job.faults.total, "fault", "faults"))
 	}

@@ -3,6 +3,7 @@ package cityfile
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -114,13 +115,13 @@ func coordinate(axis, number string) (int, error) {
 	if number == "" {
 		return 0, fmt.Errorf("%s is empty", axis)
 	}
-	whole, fraction, _ := strings.Cut(number, ".")
-	n, err := strconv.ParseInt(whole, 10, 32)
-	if errors.Is(err, strconv.ErrRange) {
-		return 0, fmt.Errorf("%s is %.40s, far outside the grid", axis, number)
-	}
-	if err != nil || strings.Trim(fraction, "0") != "" {
+	// Programs that hold every number as a float write 488 as 488.0, or 4.88e+02.
+	n, err := strconv.ParseFloat(number, 64)
+	if err != nil || n != math.Trunc(n) || strings.Trim(number, "0123456789.eE+-") != "" {
 		return 0, fmt.Errorf("%s is %.40q, not a whole number", axis, number)
+	}
+	if math.Abs(n) > math.MaxInt32 {
+		return 0, fmt.Errorf("%s is %.40s, far outside the grid", axis, number)
 	}
 	return int(n), nil
 }

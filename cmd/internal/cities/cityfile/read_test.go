@@ -66,7 +66,7 @@ func TestOneWorldInEveryFormThatPeopleSave(t *testing.T) {
 		"separator ends head":  {content: strings.Replace(plain, "\n", ",\n", 1)},
 		"joined files":         {content: strings.Replace(plain, "488", "\uFEFFx,y,owner,name,points\n488", 1)},
 		"all quoted":           {content: "\"x\",\"y\",\"owner\",\"name\",\"points\"\n\"1\", \"2\",\"ada\",\"Köln, Süd\" ,\"1500\"\n\"488\",\"469\",\"\",\"Oak ford\",\"7\""},
-		"row numbers":          {content: ",x,y,owner,name,points\n0,1.0,002,ada,\"Köln, Süd\",1500\n1,488.0,469,,Oak ford,7"},
+		"row numbers":          {content: ",x,y,owner,name,points\n0,1.0,002,ada,\"Köln, Süd\",1500\n1,4.880000e+02,469.0,,Oak ford,7"},
 		"keys":                 {content: "key;owner;name;points\nMap_0,0_0,0_1,2;ada;Köln, Süd;1500\nMap_2,2_4,3_8,9;;Oak ford;7"},
 		"negative positions":   {"x,y,owner,name,points\n-199,−198,ada,\"Köln, Süd\",1500\n288,269,,Oak ford,7", Options{Offset: world.Position{X: 200, Y: 200}}},
 		"renamed columns":      {"a,b,c,d,e\n" + plain[22:], Options{Skip: 1, Columns: []string{"x", "y", "owner", "name", "points"}}},
@@ -135,6 +135,7 @@ func TestWhatIsSaidOfAFile(t *testing.T) {
 
 		{content: "x,y,name\n1,2,\"two\r\nlines\"\n\nfive,2,a", want: `"two\r\nlines"` + "\n" + `line 5: x is "five", not a whole number`},
 		{content: "x,y\n1.5,2", want: `line 2: x is "1.5", not a whole number`},
+		{content: "x,y\nInf,2", want: `line 2: x is "Inf", not a whole number`},
 		{content: "x,y\n1,", want: "line 2: y is empty"},
 		{content: "x,y\n2000,0", want: "line 2: position 2000,0 is outside the grid"},
 		{content: "x,y\n99999999999999999999,0", want: "far outside the grid"},
