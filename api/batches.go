@@ -149,8 +149,12 @@ func (s *Server) tryBatch(c *call) error {
 		if err != nil {
 			return err
 		}
+		shown, err := world.ParseJSON(text)
+		if err != nil {
+			return err
+		}
 		// It has no place in the log.
-		view.Events = append(view.Events, world.JSON(text).Patch(`{"leaf":null,"seq":null}`))
+		view.Events = append(view.Events, shown.Patch(`{"leaf":null,"seq":null}`))
 	}
 	c.setSeq(trial.Seq)
 	return c.json(http.StatusOK, view)
