@@ -15,10 +15,10 @@ func (s *State) foldErasure(player world.PlayerID) {
 	s.put(frameKey(erasurePrefix, s.seq), string(player))
 }
 
-// erasures yields those that are not yet scrubbed, in order.
-func (a archive) erasures() iter.Seq2[world.Seq, world.PlayerID] {
+// erasures yields those past a cursor, in order.
+func (a archive) erasures(cursor string) iter.Seq2[world.Seq, world.PlayerID] {
 	return func(yield func(world.Seq, world.PlayerID) bool) {
-		for key, player := range a.scan(frameKey(erasurePrefix, a.cursor(scrubbedKey)+1), pastPrefix(erasurePrefix)) {
+		for key, player := range a.scan(frameKey(erasurePrefix, a.cursor(cursor)+1), pastPrefix(erasurePrefix)) {
 			if !yield(world.Seq(unordered(key[len(erasurePrefix):])), world.PlayerID(player)) {
 				return
 			}
@@ -29,7 +29,7 @@ func (a archive) erasures() iter.Seq2[world.Seq, world.PlayerID] {
 // pendingErasures returns each player's last erasure that is not yet scrubbed.
 func (a archive) pendingErasures() map[world.PlayerID]world.Seq {
 	pending := map[world.PlayerID]world.Seq{}
-	for seq, player := range a.erasures() {
+	for seq, player := range a.erasures(scrubbedKey) {
 		pending[player] = seq
 	}
 	return pending
@@ -38,15 +38,12 @@ func (a archive) pendingErasures() map[world.PlayerID]world.Seq {
 // scrub carries out the erasures up to an event that the index covers.
 func (s *Store) scrub(ctx context.Context, upTo world.Seq) error {
 	to := s.newScribe()
-	for erasure, player := range to.erasures() {
+	for erasure, player := range to.erasures(scrubbedKey) {
 		if erasure > upTo {
 			break
 		}
-		for p := range to.postings(under(playerListPrefix, player), 0, erasure) {
-			if to.fail(ctx.Err()); to.err != nil {
-				break
-			}
-			to.scrubEvent(p.seq, player)
+		for event, record := range to.covered(ctx, erasure, player) {
+			to.scrubEvent(event, record)
 		}
 		if err := to.advance(scrubbedKey, erasure); err != nil {
 			return err
@@ -55,38 +52,29 @@ func (s *Store) scrub(ctx context.Context, upTo world.Seq) error {
 	return to.err
 }
 
-// scrubEvent removes an event's text if it is the player's, and that of the frame made at it.
-func (s *scribe) scrubEvent(seq world.Seq, player world.PlayerID) {
-	record := s.record(seq)
-	event, ok := s.outline(record)
-	if !ok || event.Change.About().Player != player {
-		return
+// covered yields the outline and the record of each event that an erasure covers.
+func (a archive) covered(ctx context.Context, erasure world.Seq, player world.PlayerID) iter.Seq2[*world.Event, world.Record] {
+	return func(yield func(*world.Event, world.Record) bool) {
+		for p := range a.postings(under(playerListPrefix, player), 0, erasure) {
+			a.fail(ctx.Err())
+			record := a.record(p.seq)
+			if event, ok := a.outline(record); !ok || event.Change.About().Player == player && !yield(&event, record) {
+				return
+			}
+		}
 	}
+}
+
+// scrubEvent removes an event's text, and that of the frame made at it.
+func (s *scribe) scrubEvent(event *world.Event, record world.Record) {
 	if record.Text != "" {
-		s.fail(eventlog.EraseText(s.writer(), seq, record))
+		s.fail(eventlog.EraseText(s.writer(), event.Seq, record))
 	}
 	if about := event.Change.About().City; about.Level() == world.LevelCity {
-		key := frameKey(cityFrames(about.Spot()), seq)
+		key := frameKey(cityFrames(about.Spot()), event.Seq)
 		if city := s.city(about.Spot(), s.read(key)); city.Exists() {
 			city.Name, city.Data, city.Private, city.Erased = "", "", "", true
 			s.put(key, world.Encode(nil, &city))
 		}
 	}
-}
-
-// purge has Pebble rewrite its tables if text was scrubbed since the last time.
-// Until then they keep a row's former values, beneath the current one.
-func (s *Store) purge(ctx context.Context) error {
-	to := s.newScribe()
-	scrubbed := to.cursor(scrubbedKey)
-	if scrubbed == to.cursor(purgedKey) {
-		return to.err
-	}
-	log := string(eventlog.Key(0)[:1])
-	for _, prefix := range []string{log, cityFramePrefix, cityPrefix, mapPrefix, timerPrefix} {
-		if to.fail(ctx.Err()); to.err == nil {
-			to.fail(s.db.Compact([]byte(prefix), []byte(pastPrefix(prefix)), false))
-		}
-	}
-	return to.advance(purgedKey, scrubbed)
 }

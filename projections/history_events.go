@@ -42,9 +42,9 @@ func (s *Store) Events(ctx context.Context, f Filter, after, upTo world.Seq) ite
 			}
 			indexed = min(s.HistorySeq(), upTo)
 		}
-		snapshot := s.db.NewSnapshot()
-		defer snapshot.Close()
-		a := archive{&source{reader: snapshot}}
+		snapshot := s.snapshot()
+		defer snapshot.close()
+		a := archive{&source{reader: snapshot.Snapshot}}
 		a.serve(ctx, yield, a.lookUp(f, after, indexed), a.sift(f, indexed, upTo))
 	}
 }

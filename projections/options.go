@@ -68,6 +68,7 @@ func PebbleOptions(o Options) *pebble.Options {
 func stateOptions(o Options) *pebble.Options {
 	options := PebbleOptions(o)
 	options.Cache = pebble.NewCache(blockCacheBytes)
+	options.Cleaner = shredder{}
 	options.MemTableStopWritesThreshold = 4
 	options.L0StopWritesThreshold = 64
 	options.MaxConcurrentCompactions = func() int { return 2 }

@@ -45,9 +45,9 @@ func (s *Store) pastPage(ctx context.Context, at world.Seq, render func(archive)
 	if now.fail(s.history.await(ctx, max(at, erasure))); now.err != nil {
 		return Page{}, now.err
 	}
-	snapshot := s.db.NewSnapshot()
-	defer snapshot.Close()
-	a := archive{&source{reader: snapshot}}
+	snapshot := s.snapshot()
+	defer snapshot.close()
+	a := archive{&source{reader: snapshot.Snapshot}}
 	body, version := render(a)
 	return Page{Body: body, Version: version, Seq: at}, a.err
 }

@@ -24,6 +24,7 @@ type Store struct {
 	committing atomic.Bool
 	pages      *pageCache
 	history    *history
+	readers    atomic.Pointer[atomic.Int64] // of the snapshots taken since the last purge began
 
 	holders  atomic.Int64 // the opener is one; at 0 it is closed for good
 	released chan struct{}
@@ -48,6 +49,7 @@ func Open(dir string, o Options) (*Store, error) {
 	}
 	s := &Store{db: db, options: o, released: make(chan struct{})}
 	s.holders.Store(1)
+	s.readers.Store(new(atomic.Int64))
 	s.close = sync.OnceValue(s.shutDown)
 	if err := s.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", dir, err), db.Close())
@@ -129,9 +131,9 @@ func (v *View) Log() pebble.Reader { return v.snapshot }
 // returns that error, and whatever read found is void.
 func (s *Store) Read(read func(*View) error) error {
 	last := s.committed.Load()
-	snapshot := s.db.NewSnapshot()
-	defer snapshot.Close()
-	view := &View{State{head: last.head, source: &source{reader: snapshot, recent: new(recentRows)}}, snapshot}
+	snapshot := s.snapshot()
+	defer snapshot.close()
+	view := &View{State{head: last.head, source: &source{reader: snapshot.Snapshot, recent: new(recentRows)}}, snapshot.Snapshot}
 	// The head need be read only if a commit may have come before the snapshot.
 	if s.committing.Load() || s.committed.Load() != last {
 		view.State = loadState(view.source, last.catalog)
