@@ -31,11 +31,15 @@ const (
 	firstHistory, pastHistory = "H", "I"
 )
 
+// Waiting makes runs long, and a long run writes fewer rows for each event. So the
+// index waits up to indexDelay, unless a burst of writes has come to a lull.
 const (
-	// Waiting makes runs long, and a long run writes fewer rows for each event.
-	indexInterval = time.Second
-	purgeInterval = 10 * time.Minute
+	indexDelay  = time.Second
+	lull        = 25 * time.Millisecond
+	burstEvents = 64
 )
+
+const purgeInterval = 10 * time.Minute
 
 // history keeps the index up with the log, and carries out erasures.
 type history struct {
@@ -56,8 +60,8 @@ func startHistory(s *Store) *history {
 	ctx, cancel := context.WithCancel(context.Background())
 	h := &history{store: s, wanted: make(chan struct{}, 1), cancel: cancel}
 	h.status.Store(&historyStatus{replaced: make(chan struct{})})
-	h.work.Go(func() { h.repeat(ctx, indexInterval, h.wanted, h.catchUp) })
-	h.work.Go(func() { h.repeat(ctx, purgeInterval, nil, s.purge) })
+	h.work.Go(func() { h.repeat(ctx, h.catchUp, h.untilRunIsDue) })
+	h.work.Go(func() { h.repeat(ctx, s.purge, func(ctx context.Context) { rest(ctx, purgeInterval, nil) }) })
 	return h
 }
 
@@ -67,16 +71,32 @@ func (h *history) stop() {
 }
 
 // repeat goes on after a failure: the log and the views are sound without this work.
-func (h *history) repeat(ctx context.Context, interval time.Duration, early <-chan struct{}, job func(context.Context) error) {
-	for ctx.Err() == nil {
+func (h *history) repeat(ctx context.Context, job func(context.Context) error, pause func(context.Context)) {
+	for ; ctx.Err() == nil; pause(ctx) {
 		if err := job(ctx); err != nil && ctx.Err() == nil {
 			h.store.options.Logger.Error("the history index cannot go on, and will try again", "error", err)
 		}
-		select {
-		case <-time.After(interval):
-		case <-early:
-		case <-ctx.Done():
+	}
+}
+
+// rest waits for that long, and is false if it was woken or stopped before.
+func rest(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return false
+}
+
+func (h *history) untilRunIsDue(ctx context.Context) {
+	for began, seen := time.Now(), h.store.Seq(); time.Since(began) < indexDelay && rest(ctx, lull, h.wanted); {
+		now, status := h.store.Seq(), h.status.Load()
+		if now == seen && now >= status.seq+burstEvents && status.err == nil {
+			return
 		}
+		seen = now
 	}
 }
 

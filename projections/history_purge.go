@@ -38,8 +38,8 @@ func (s *Store) purge(ctx context.Context) error {
 	if scrubbed == to.cursor(purgedKey) {
 		return to.err
 	}
-	for earlier := s.readers.Swap(new(atomic.Int64)); earlier.Load() > 0; time.Sleep(readersInterval) {
-		if ctx.Err() != nil {
+	for earlier := s.readers.Swap(new(atomic.Int64)); earlier.Load() > 0; {
+		if !rest(ctx, readersInterval, nil) {
 			return ctx.Err()
 		}
 	}

@@ -74,14 +74,17 @@ func (c *crowd) acl() world.ACL {
 
 func (c *crowd) request() world.Request {
 	player, target := c.player(), world.Target{Spot: c.spot()}
-	request := world.Request{Actor: oneOf(c, crowdAdmin, crowdAdmin, player.Actor())}
+	request, named := world.Request{Actor: crowdAdmin}, player
+	if c.IntN(3) == 0 {
+		request.Actor, named = player.Actor(), ""
+	}
 	if c.IntN(5) == 0 {
 		request.Retry = world.RetryKey{ID: c.word(), Fingerprint: "same"}
 	}
 	membership := world.Membership{Clan: oneOf[world.ClanID](c, "oak", "oak", "elm"), Player: player}
 	switch n := c.IntN(100); {
 	case n < 14:
-		request.Command = &world.Place{Within: target.Spot.Key(), Owner: oneOf(c, player, player, ""), Name: c.word(), Data: c.patch(), ACL: c.acl()}
+		request.Command = &world.Place{Within: target.Spot.Key(), Owner: oneOf(c, named, named, ""), Name: c.word(), Data: c.patch(), ACL: c.acl()}
 	case n < 44:
 		request.Command = &world.Edit{Target: target, Name: oneOf(c, "", "", "same", c.word()), Data: c.patch(), Private: c.patch()}
 	case n < 47:
@@ -92,11 +95,11 @@ func (c *crowd) request() world.Request {
 		request.Command = &world.SetACL{Target: target, ACL: c.acl()}
 	case n < 65:
 		counter := world.Counter{Stat: oneOf(c, "gold", "score", "wood"), Value: c.Int64N(1<<58) - 1<<56}
-		request.Command = &world.Report{Player: player, Counters: world.Counters{counter}, Client: "tab", N: uint64(c.words)}
+		request.Command = &world.Report{Player: named, Counters: world.Counters{counter}, Client: "tab", N: uint64(c.words)}
 	case n < 69:
 		request.Command = &world.SetBuddy{Trust: world.Trust{Player: player, Buddy: c.player()}, Listed: c.IntN(3) > 0}
 	case n < 71:
-		request.Actor, request.Command = player.Actor(), &world.FoundClan{Membership: membership}
+		request.Command = &world.FoundClan{Membership: world.Membership{Clan: membership.Clan, Player: named}}
 	case n < 85:
 		request.Actor, request.Command = c.player().Actor(), &world.SetMember{Membership: membership, In: c.IntN(3) > 0}
 	case n < 89:
@@ -110,7 +113,7 @@ func (c *crowd) request() world.Request {
 		request.Actor, request.Command = world.System, &world.StartEpoch{Nonce: c.word()}
 	default:
 		args := fmt.Sprintf(`{"do":%q,"key":%q,"word":%q}`, oneOf(c, "edit", "cancel", "wait", "then edit", "then fail"), target.Spot, c.word())
-		request.Command = &world.Call{Name: "play", Player: player, Args: world.JSON(args)}
+		request.Command = &world.Call{Name: "play", Player: named, Args: world.JSON(args)}
 	}
 	return request
 }
