@@ -81,7 +81,6 @@ func (c *crowd) request() world.Request {
 	if c.IntN(5) == 0 {
 		request.Retry = world.RetryKey{ID: c.word(), Fingerprint: "same"}
 	}
-	membership := world.Membership{Clan: oneOf[world.ClanID](c, "oak", "oak", "elm"), Player: player}
 	switch n := c.IntN(100); {
 	case n < 14:
 		request.Command = &world.Place{Within: target.Spot.Key(), Owner: oneOf(c, named, named, ""), Name: c.word(), Data: c.patch(), ACL: c.acl()}
@@ -99,9 +98,11 @@ func (c *crowd) request() world.Request {
 	case n < 69:
 		request.Command = &world.SetBuddy{Trust: world.Trust{Player: player, Buddy: c.player()}, Listed: c.IntN(3) > 0}
 	case n < 71:
-		request.Command = &world.FoundClan{Membership: world.Membership{Clan: membership.Clan, Player: named}}
+		request.Command = &world.FoundClan{Membership: world.Membership{Clan: world.ClanID(player), Player: named}}
 	case n < 85:
-		request.Actor, request.Command = c.player().Actor(), &world.SetMember{Membership: membership, In: c.IntN(3) > 0}
+		founder, guest := oneOf(c, crowdPlayers[:2]...), oneOf(c, crowdPlayers[2:]...)
+		request.Actor = oneOf(c, founder, guest).Actor()
+		request.Command = &world.SetMember{Membership: world.Membership{Clan: world.ClanID(founder), Player: guest}, In: c.IntN(3) > 0}
 	case n < 89:
 		request.Command = &world.SetBan{Person: world.Person{Player: player}, Banned: c.IntN(4) == 0}
 	case n < 90:

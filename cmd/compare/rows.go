@@ -24,6 +24,7 @@ var rows = []struct {
 	{"latency", "one connection, one placement at a time", (*lab).latencyRow},
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
 	{"footprint", "memory, restart time and disk of a full world", (*lab).footprintRow},
+	{"history", "verifying, replaying, proofs and past views of a full world", (*lab).historyRow},
 	{"scale", "placements, edits and city reads, nearly full against nearly empty", (*lab).scaleRow},
 	{"crowded", "map reads across a full world while placements run", (*lab).crowdedRow},
 	{"soak", "steady load, for memory and for stalls", (*lab).soakRow},
