@@ -50,6 +50,11 @@ func TestEveryCommandsHelpHasAnExampleThatParses(t *testing.T) {
 				own++
 			}
 		}
+		for _, argument := range command.Positional {
+			if len(argument.Tag.Envs) > 0 {
+				t.Errorf("<%s> of %q has a twin in the environment, which only flags should", argument.Name, command.Path())
+			}
+		}
 		if own == 0 {
 			t.Errorf("the help of %q has no example of it", command.Path())
 		}

@@ -109,7 +109,7 @@ func (l *lab) build(ctx context.Context) error {
 	}
 	checkout := strings.TrimSpace(string(root))
 	l.Cadastre = l.path("cadastre")
-	args := []string{"-C", checkout, "build", "-o", l.Cadastre}
+	args := []string{"-C", checkout, "build", "-buildvcs=auto", "-o", l.Cadastre}
 	if l.Profile != "" {
 		overlay, err := l.profilerOverlay(checkout)
 		if err != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 type exportCommand struct {
-	File  string `arg:"" env:"-" help:"File to write, or - for standard output."`
+	File  string `arg:"" help:"File to write, or - for standard output."`
 	Local bool   `help:"Take what the node has, without asking the leader. This works when the quorum is lost."`
 	connect.Flags
 }

@@ -13,7 +13,7 @@ import (
 )
 
 type replayCommand struct {
-	File  string `arg:"" env:"-" help:"A file that \"cadastre audit export\" wrote, or - for standard input."`
+	File  string `arg:"" help:"A file that \"cadastre audit export\" wrote, or - for standard input."`
 	Until string `placeholder:"SEQ" help:"Stop after this event, or at this RFC 3339 time."`
 	Show  string `placeholder:"KEY" help:"Print this map or city in place of the digest, or with \"stats\" the stats."`
 }

@@ -14,7 +14,7 @@ import (
 )
 
 type verifyCommand struct {
-	File       string  `arg:"" env:"-" help:"A file that \"cadastre audit export\" wrote, or - for standard input."`
+	File       string  `arg:"" help:"A file that \"cadastre audit export\" wrote, or - for standard input."`
 	Key        *string `placeholder:"KEY" help:"The world's key, as GET /v1/checkpoint/key gave it. Without it, the file vouches for itself."`
 	Checkpoint *string `placeholder:"FILE" help:"A checkpoint that was saved earlier, or an earlier export. The history must extend it."`
 }

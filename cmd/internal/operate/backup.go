@@ -17,7 +17,7 @@ import (
 )
 
 type backupCommand struct {
-	File  string `arg:"" env:"-" help:"File to write, or - for standard output."`
+	File  string `arg:"" help:"File to write, or - for standard output."`
 	Local bool   `help:"Take what the node has, without asking the leader. This works when the quorum is lost."`
 	connect.Flags
 }
@@ -70,7 +70,7 @@ func describe(newest world.Event) string {
 }
 
 type restoreCommand struct {
-	File string `arg:"" env:"-" help:"A file that \"cadastre backup\" wrote."`
+	File string `arg:"" help:"A file that \"cadastre backup\" wrote."`
 	Data string `required:"" placeholder:"DIR" help:"New or empty data directory to fill."`
 }
 

@@ -83,7 +83,7 @@ func (c *listCommand) Run(ctx context.Context) error {
 }
 
 type removeCommand struct {
-	ID      string  `arg:"" env:"-" help:"The node's id."`
+	ID      string  `arg:"" help:"The node's id."`
 	Listing listing `embed:""`
 }
 
@@ -100,7 +100,7 @@ func (c *removeCommand) Run(ctx context.Context) error {
 }
 
 type promoteCommand struct {
-	ID      string  `arg:"" env:"-" help:"The node's id."`
+	ID      string  `arg:"" help:"The node's id."`
 	Listing listing `embed:""`
 }
 
@@ -117,7 +117,7 @@ func (c *promoteCommand) Run(ctx context.Context) error {
 }
 
 type demoteCommand struct {
-	ID      string  `arg:"" env:"-" help:"The node's id."`
+	ID      string  `arg:"" help:"The node's id."`
 	Listing listing `embed:""`
 }
 
