@@ -16,14 +16,22 @@ import (
 	"example.com/cadastre/raftnode"
 )
 
-const maxBodyBytes = 256 << 10
+const (
+	maxBodyBytes   = 256 << 10
+	smallBodyBytes = 4 << 10
+	// maxLargeBodiesBytes bounds all other bodies together, from when each has
+	// arrived until it is answered. A client that sends slowly takes none of it.
+	maxLargeBodiesBytes = 32 << 20
+)
 
 // A call is one request, from a caller who has been admitted.
 type call struct {
 	echo.Context
 	grant
-	store *projections.Store // held until the handler returns, or calls release
-	body  []byte             // once it has been read
+	server  *Server
+	store   *projections.Store // held until the handler returns, or calls release
+	body    []byte             // once it has been read
+	charged int64              // to server.largeBodies, until release
 }
 
 // begin finds out who calls, and waits until the node is as fresh as they ask.
@@ -49,6 +57,10 @@ func (c *call) release() {
 	if c.store != nil {
 		c.store.Release()
 		c.store = nil
+	}
+	if c.charged > 0 {
+		c.server.largeBodies.Release(c.charged)
+		c.charged = 0
 	}
 }
 
@@ -108,7 +120,7 @@ func (c *call) read(limit int64) (err error) {
 	switch {
 	case r.ContentLength > limit:
 		err = &http.MaxBytesError{Limit: limit}
-	case 0 <= r.ContentLength && r.ContentLength <= 4<<10:
+	case 0 <= r.ContentLength && r.ContentLength <= smallBodyBytes:
 		c.body = make([]byte, r.ContentLength)
 		_, err = io.ReadFull(r.Body, c.body)
 	default: // memory follows the bytes that arrive, not those announced
@@ -119,6 +131,23 @@ func (c *call) read(limit int64) (err error) {
 	} else if err != nil {
 		return world.Reject(world.Malformed, "the body broke off: %v", err)
 	}
+	return c.chargeBody()
+}
+
+// chargeBody refuses a large body unparsed if the node is overloaded. Parsing
+// them all would take the time that the writes already accepted need.
+func (c *call) chargeBody() error {
+	size := int64(len(c.body))
+	if size <= smallBodyBytes {
+		return nil
+	}
+	if err := c.server.node.CheckBacklog(); err != nil {
+		return err
+	}
+	if !c.server.largeBodies.TryAcquire(size) {
+		return world.Reject(world.Unavailable, "too many large requests are under way; this one was not applied")
+	}
+	c.charged = size
 	return nil
 }
 

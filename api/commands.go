@@ -9,21 +9,9 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-const (
-	maxCommandsBytes = 4 << 20
-	// maxCommandBytesInFlight bounds the memory of all such requests together.
-	maxCommandBytesInFlight = 32 << 20
-)
+const maxCommandsBytes = 4 << 20
 
 func (s *Server) runCommands(c *call) error {
-	size := c.Request().ContentLength
-	if size < 0 || size > maxCommandsBytes {
-		size = maxCommandsBytes
-	}
-	if !s.commandBytes.TryAcquire(size) {
-		return world.Reject(world.Unavailable, "too many lists of commands are under way; this one was not applied")
-	}
-	defer s.commandBytes.Release(size)
 	if err := c.read(maxCommandsBytes); err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func (s *Server) addRoutes() {
 // route adds a handler that has a known caller, and the store as fresh as they asked.
 func (s *Server) route(method, path string, who audience, handler func(*call) error) {
 	s.handle(method, path, func(context echo.Context) error {
-		c := &call{Context: context}
+		c := &call{Context: context, server: s}
 		defer c.release()
 		if err := s.begin(c, who); err != nil {
 			return err

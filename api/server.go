@@ -55,7 +55,7 @@ type Server struct {
 	tokens, tickets *issuer
 	fingerprintKey  []byte
 	writes, logins  *limiter
-	commandBytes    *semaphore.Weighted
+	largeBodies     *semaphore.Weighted
 	metrics         *metrics
 
 	streamSlots *semaphore.Weighted
@@ -79,7 +79,7 @@ func New(node *raftnode.Node, options Options) *Server {
 		fingerprintKey: options.Secret.Derive("request fingerprints"),
 		writes:         newLimiter(),
 		logins:         newLimiter(),
-		commandBytes:   semaphore.NewWeighted(maxCommandBytesInFlight),
+		largeBodies:    semaphore.NewWeighted(maxLargeBodiesBytes),
 		metrics:        newMetrics(node),
 		streamSlots:    semaphore.NewWeighted(maxStreams),
 		feed:           newFeed(),

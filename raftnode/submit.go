@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -53,6 +54,13 @@ func (n *Node) Submit(ctx context.Context, request world.Request) (world.Result,
 			return results, err
 		})
 	})
+}
+
+// CheckBacklog returns a rejection with the code Unavailable while so many writes
+// wait at this node that Submit is likely to refuse. It spares a caller the work
+// of preparing a large request.
+func (n *Node) CheckBacklog() error {
+	return cmp.Or(n.proposals.CheckBacklog(), n.forwards.CheckBacklog())
 }
 
 // propose is Submit for code that runs on the leader. If this node no longer

@@ -34,7 +34,7 @@ func (c *cluster) stallEverywhere(node *harness.Node) {
 	c.stall(node, 100, "GET /v1/maps/Map HTTP/1.1\r\nHost: no")
 	c.stall(node, 100, head("POST /v1/maps/Map", "Content-Length: 200000")+`{"name":`)
 	c.stall(node, 100, head("POST /v1/batches/tally", "Content-Length: 100")+`{`)
-	c.stall(node, 20, head("POST /v1/commands", "Content-Length: 4000000")+`{"commands":[`)
+	c.stall(node, 20, head("POST /v1/commands", "Content-Length: 4194304")+`{"commands":[`)
 	c.stall(node, 20, head("POST /v1/commands", "Transfer-Encoding: chunked"))
 	c.stall(node, 20, head("GET /v1/stats/stream"))
 	for _, large := range []string{"/v1/maps/Map/stream?after=1", "/v1/cities", "/v1/events?limit=1000", "/v1/backup"} {

@@ -46,6 +46,7 @@ type Queue struct {
 	waiting        []*shipment
 	bytes, callers int
 	closed         bool
+	pace           time.Duration // how long a delivery has taken of late
 }
 
 // A shipment is a parcel and what becomes of it.
@@ -65,6 +66,7 @@ type shipment struct {
 
 var (
 	errFull    = world.Reject(world.Unavailable, "too many writes are waiting; this one was not applied")
+	errBehind  = world.Reject(world.Unavailable, "writes arrive faster than they can be applied; this one was not applied")
 	errWaited  = world.Reject(world.Unavailable, "earlier writes took too long; this one was not applied")
 	errClosed  = world.Reject(world.Unavailable, "the node is shutting down; the request was not applied")
 	errUnknown = world.Reject(world.OutcomeUnknown, "the write was not confirmed in time and may yet be applied; repeat it with the same Idempotency-Key")
@@ -99,6 +101,22 @@ func (q *Queue) Depth() int {
 	return q.callers
 }
 
+// CheckBacklog refuses if a new parcel would use up half of its time in waiting.
+// The limits on size cannot tell: a byte of one request costs far more than a
+// byte of another.
+func (q *Queue) CheckBacklog() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.checkBacklog()
+}
+
+func (q *Queue) checkBacklog() error {
+	if rounds := len(q.waiting) / q.limits.Lanes; time.Duration(rounds)*q.pace > q.limits.Wait/2 {
+		return errBehind
+	}
+	return nil
+}
+
 // Send adds a copy of parcel to the next one to leave, and returns its share of
 // the results.
 func (q *Queue) Send(ctx context.Context, parcel Parcel) ([]world.Result, world.Seq, error) {
@@ -131,6 +149,9 @@ func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
 	}
 	// A latecomer gets a new parcel, or it would inherit a deadline that is nearly up.
 	if s == nil || len(s.Requests)+len(parcel.Requests) > q.limits.ParcelBytes || time.Since(s.opened) > q.limits.Wait/8 {
+		if err := q.checkBacklog(); err != nil {
+			return nil, 0, err
+		}
 		s = q.open()
 	}
 	offset = s.Count
@@ -169,8 +190,10 @@ func (s *shipment) settle(results []world.Result, seq world.Seq, err error) {
 
 func (q *Queue) lane() {
 	for s := q.next(); s != nil; s = q.next() {
+		began := time.Now()
 		results, seq, err := q.deliver(s.Parcel)
 		q.mu.Lock()
+		q.pace += (time.Since(began) - q.pace) / 4
 		s.settle(results, seq, err)
 		q.mu.Unlock()
 	}

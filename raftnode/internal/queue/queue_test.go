@@ -102,6 +102,30 @@ func TestFullQueueRefusesAtOnce(t *testing.T) {
 	})
 }
 
+func TestSlowQueueRefusesAtOnceWhatWouldWaitTooLong(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		for range 4 {
+			answered := r.send(t.Context(), "a")
+			time.Sleep(2 * time.Second)
+			r.release <- struct{}{}
+			<-answered
+		}
+		began := time.Now()
+		for _, requests := range []string{"b", "cdef", "ghi"} {
+			r.send(t.Context(), requests)
+		}
+		r.expect(r.send(t.Context(), "xy"), world.Unavailable)
+		r.send(t.Context(), "j") // adds no parcel, and so no wait
+		if time.Since(began) > 0 || r.CheckBacklog() == nil {
+			t.Errorf("after %s the backlog gives %v", time.Since(began), r.CheckBacklog())
+		}
+		r.finish("a", "a", "a", "a", "b", "cdef", "ghij")
+		if err := (<-r.send(t.Context(), "k")).err; err != nil {
+			t.Errorf("with nothing waiting: %v", err)
+		}
+	})
+}
+
 func TestOnlyWhatHasLeftIsUnknown(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		left, waiting := r.send(t.Context(), "a"), r.send(t.Context(), "b")
