@@ -66,7 +66,7 @@ func newNode(t testing.TB, id string, adjust ...func(*Config)) *testNode {
 }
 
 func joining(member *testNode) func(*Config) {
-	return func(c *Config) { c.Join = member.Node.Cluster }
+	return func(c *Config) { c.Join = member.Cluster }
 }
 
 // launch starts the node, on the address that it had before.

@@ -167,7 +167,7 @@ func (c *recoverCommand) Run() error {
 		return err
 	}
 	fmt.Printf("Recovered %s up to event %d, in a new epoch.\n", c.Data, seq)
-	fmt.Printf("Start it without --join, and join empty nodes to it:\n\n  cadastre serve --data %s\n", quote(c.Data))
+	fmt.Println("Start it as before but without --join, and then join empty nodes to it.")
 	fmt.Fprintln(os.Stderr, "Warning: writes that never reached this node are lost, bans and erasures among them.")
 	return nil
 }

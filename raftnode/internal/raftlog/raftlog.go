@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/raft"
 )
 
 // Raft complains several times a second for as long as a peer is down.
@@ -26,9 +27,13 @@ var routine = regexp.MustCompile(`^(appendEntries rejected|failed to get previou
 // particulars matches what a member's address carries besides its host and port.
 var particulars = regexp.MustCompile(`\?format=[^\s}]*`)
 
-// isRoutine also passes an election that deposes nobody.
 func isRoutine(message string, pairs []any) bool {
-	return routine.MatchString(message) || strings.HasPrefix(message, "heartbeat timeout reached") && len(pairs) > 0 && fmt.Sprint(pairs[len(pairs)-1]) == ""
+	var last string
+	if len(pairs) > 0 {
+		last = fmt.Sprint(pairs[len(pairs)-1])
+	}
+	deposesNobody := strings.HasPrefix(message, "heartbeat timeout reached") && last == ""
+	return routine.MatchString(message) || deposesNobody || last == raft.ErrNothingNewToSnapshot.Error()
 }
 
 // New returns a logger for Raft. What Raft calls information is routine, and
