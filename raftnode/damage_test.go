@@ -115,6 +115,9 @@ func (n *testNode) placeLarge(t *testing.T) {
 }
 
 func TestDamagedFileIsReportedAndNeverServed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a node for each of some hundreds of damages")
+	}
 	t.Parallel()
 	// Each of the two databases gets tables, and a journal that is ahead of them.
 	node := newNode(t, "n1").launch(t)

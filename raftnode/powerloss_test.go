@@ -36,12 +36,18 @@ func (n *testNode) cut(t *testing.T) {
 	})
 }
 
+// sampled thins a sweep out under -short.
+func sampled(n int) bool { return !testing.Short() || n%7 == 0 }
+
 // eachCrash runs check on each crash of a disk, and fails unless the syncs
 // include those of the given paths.
 func eachCrash(t *testing.T, disk *tapedDisk, from int, paths []string, check func(*testing.T, crash)) {
 	var covered []string
 	for crash := range disk.crashes(t, from) {
 		covered = append(covered, crash.when)
+		if !sampled(len(covered)) {
+			continue
+		}
 		if !t.Run(crash.when, func(t *testing.T) { check(t, crash) }) {
 			return
 		}
