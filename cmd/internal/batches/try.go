@@ -54,7 +54,7 @@ func (c *tryCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, plain(trial.Rejection.Traceback))
-	return fmt.Errorf("the call would be refused with the code %s", trial.Rejection.Code)
+	return fmt.Errorf("the call would be refused with the code %s", string(trial.Rejection.Code))
 }
 
 // plain keeps text that may quote a player from steering the terminal.

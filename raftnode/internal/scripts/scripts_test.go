@@ -135,7 +135,7 @@ func TestABadScriptCostsOnlyItsOwnRun(t *testing.T) {
 	} {
 		_, _, failure := run(t, pool, jobOf(body, `{}`))
 		greedy := want == "out of memory" || want == "too many steps"
-		if failure == nil || !strings.Contains(failure.Summary, want) && !(greedy && strings.Contains(failure.Summary, overdue)) {
+		if failure == nil || !strings.Contains(failure.Summary, want) && (!greedy || !strings.Contains(failure.Summary, overdue)) {
 			t.Errorf("%s: got %#v, want %s", body, failure, want)
 		}
 		if output, _, failure := run(t, pool, jobOf(`return 7`, `{}`)); output.Result != "7" {
