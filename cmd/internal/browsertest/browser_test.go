@@ -25,10 +25,11 @@ func require(t *testing.T, names ...string) string {
 			return path
 		}
 	}
+	need := "this test needs " + strings.Join(names, " or ") + " on PATH"
 	if os.Getenv("CADASTRE_REQUIRE_BROWSER") == "1" {
-		t.Fatalf("%s is not on PATH, and CADASTRE_REQUIRE_BROWSER=1 forbids skipping this test", names[0])
+		t.Fatal(need + ", and CADASTRE_REQUIRE_BROWSER=1 forbids skipping it")
 	}
-	t.Skipf("%s is not on PATH: install it to run this test", names[0])
+	t.Skip(need)
 	return ""
 }
 

@@ -2,10 +2,13 @@ package browsertest
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"example.com/cadastre/cmd/internal/harness"
 )
 
 const (
@@ -135,6 +138,28 @@ func TestTheMapSurvivesARestart(t *testing.T) {
 	page.sees("main", "The server does not answer")
 	w.node.Start()
 	page.sees("main", "No player has reported yet")
+}
+
+// The page has seen events that the restored world never reaches, and must not wait for them.
+func TestTheMapFollowsARestore(t *testing.T) {
+	visitor, w := newBrowser(t), newWorld(t, `{}`)
+	w.place(country, "ada", "Kept")
+	backup := filepath.Join(t.TempDir(), "backup")
+	w.node.Run("backup", backup).OK(t)
+	for range 5 {
+		w.place(country, "bo", "Lost")
+	}
+	page := visitor.open(w.page(country))
+	page.sees(".cell", "Lost")
+
+	w.node.Kill()
+	w.node.Dir = filepath.Join(t.TempDir(), "restored")
+	harness.Run(t, "restore", backup, "--data", w.node.Dir).OK(t)
+	w.node.Start()
+	page.seesNo(".cell", "Lost")
+	w.place(country, "cy", "New")
+	page.sees(".cell", "New")
+	page.sees(".cell", "Kept")
 }
 
 func TestPlayersTextStaysText(t *testing.T) {

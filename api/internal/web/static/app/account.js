@@ -29,6 +29,7 @@ export function askForToken(role) {
     content: [
       html("p", {}, "An auditor’s token opens the history, and an admin’s the cluster too. You need neither to play. Print one where the server runs:"),
       html("pre", {}, `cadastre token --role ${role}`),
+      html("p", { class: "quiet" }, "Add ", html("code", {}, "--data cadastre-demo"), " for the demo, or the directory that the server was given."),
       field("Token", token, "It is kept in this tab until you close it."),
     ],
     submit: () => session.signIn(token.value.trim()),

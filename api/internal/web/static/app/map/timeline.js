@@ -95,7 +95,7 @@ export class Timeline {
   #lookUp = throttled(250, async () => {
     const signal = this.#signal;
     try {
-      this.extendTo((await session.world.stats({ signal })).seq);
+      this.extendTo((await session.world.map("Map", { signal })).seq);
       const page = this.#at && (await session.world.request("GET", "/v1/events", { query: { after: this.#at - 1, limit: 1 }, signal }));
       setText(this.#time, page?.events[0] ? moment(page.events[0].time) : "");
     } catch {
