@@ -35,7 +35,7 @@ Examples:
   go -C cmd/compare run . --show /tmp/figures.json --svg /tmp/chart.svg`
 
 type options struct {
-	Rows     []string      `enum:"${rows}" default:"${rows}" placeholder:"ROW" help:"Rows to run; by default all."`
+	Rows     []string      `enum:"${rows}" default:"${rows}" placeholder:"ROW" help:"Rows to run or show; by default all."`
 	Against  []string      `enum:"bare,valkey,postgres,etcd" default:"bare,valkey,postgres,etcd" placeholder:"PEER" help:"Any of bare, valkey, postgres and etcd; by default all."`
 	Rounds   int           `default:"3" help:"Interleaved rounds, of which the median counts."`
 	Duration time.Duration `default:"3s" help:"Length of each turn."`
@@ -102,6 +102,7 @@ func run(ctx context.Context, o options) error {
 	if len(o.Show) == 0 {
 		found, err = measure(ctx, o)
 	}
+	found.Rows = slices.DeleteFunc(found.Rows, func(row *result) bool { return !slices.Contains(o.Rows, row.Name) })
 	if len(found.Rows) == 0 {
 		return err
 	}
