@@ -10,9 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -43,6 +45,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if buildDir == "" {
 		return "", errors.New("the package's TestMain must call harness.Main")
 	}
+	lookAtSources()
 	path := filepath.Join(buildDir, "cadastre")
 	// Without debugging data the link takes half as long.
 	output, err := exec.Command("go", "build", "-ldflags=-w", "-o", path, "example.com/cadastre/cmd/cadastre").CombinedOutput()
@@ -51,6 +54,20 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	return path, nil
 })
+
+// lookAtSources keeps "go test" from repeating a cached pass once the program has
+// changed: it knows what a test has opened, and not what a test's child has.
+func lookAtSources() {
+	_, file, _, _ := runtime.Caller(0)
+	for _, dir := range []string{"api", "cmd", "eventlog", "projections", "raftnode"} {
+		_ = filepath.WalkDir(filepath.Join(file, "../../../..", dir), func(path string, _ fs.DirEntry, _ error) error {
+			if filepath.Base(path) == "node_modules" {
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+}
 
 // Binary returns the path of the program, which is built at the first call.
 func Binary(t testing.TB) string {
