@@ -5,8 +5,8 @@ project_name: cadastre
 builds:
   - main: ./cmd/cadastre
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
-    ldflags: [-s -w] # the Go command stamps the version
+    flags: [-trimpath, -buildvcs=true] # which stamps the version
+    ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64, linux_arm64, darwin_arm64, windows_amd64]
 

@@ -142,8 +142,8 @@ func (h *history) await(ctx context.Context, seq world.Seq) error {
 // every erasure up to it is out of the log.
 func (s *Store) HistorySeq() world.Seq { return s.history.status.Load().seq }
 
-// AwaitHistory returns once HistorySeq has reached what Seq was at the call.
-func (s *Store) AwaitHistory(ctx context.Context) error { return s.history.await(ctx, s.Seq()) }
+// awaitHistory returns once HistorySeq has reached what Seq was at the call.
+func (s *Store) awaitHistory(ctx context.Context) error { return s.history.await(ctx, s.Seq()) }
 
 // spoolBytes keeps the index's commits small. Pebble publishes commits in
 // order, so a large one would hold up the write that follows it.

@@ -132,7 +132,7 @@ func TestErasedTextIsWithheldBeforeItIsScrubbed(t *testing.T) {
 		t.Errorf("the events are %q", withheld)
 	}
 	c.reopen()
-	c.check(c.AwaitHistory(t.Context()))
+	c.check(c.awaitHistory(t.Context()))
 	if scrubbed := c.collect(eventlog.Scan(c.db, 0)); !slices.Equal(scrubbed, withheld) {
 		t.Errorf("the scrubbed log is %q", scrubbed)
 	}
@@ -143,7 +143,7 @@ func TestAViewKeepsTextThatALaterErasureTakes(t *testing.T) {
 	c.settle(nthPlot(0, "ada"), "kept", 1)
 	c.check(c.Read(func(v *View) error {
 		c.erase(nthPlot(0, "ada"))
-		c.check(c.AwaitHistory(t.Context()))
+		c.check(c.awaitHistory(t.Context()))
 		if records := c.collect(v.Records(t.Context())); len(records) != 3 || mentions(records, "kept") != 2 {
 			t.Errorf("the view's log is %q", records)
 		}
@@ -175,7 +175,7 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 		c.settle(nthPlot(1, "bo"), kept, 7)
 		timer := world.Timer{ID: "t", Batch: "b", Player: "ada"}
 		c.record(&world.TimerSet{Timer: timer}, world.Text{Args: world.JSON(`"` + secret + `"`)})
-		c.check(c.AwaitHistory(t.Context()))
+		c.check(c.awaitHistory(t.Context()))
 		c.check(c.db.Compact([]byte{0}, []byte{0xff}, false))
 		if len(c.filesWith(secret)) == 0 {
 			t.Fatal("the text cannot be seen in the files, so this test shows nothing")
@@ -183,7 +183,7 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 		erase := func(*View) error {
 			c.record(&world.TimerCancelled{Timer: timer}, world.Text{})
 			c.erase(nthPlot(0, "ada"))
-			return c.AwaitHistory(t.Context())
+			return c.awaitHistory(t.Context())
 		}
 		purged := make(chan error, 1)
 		if reading {
@@ -234,7 +234,7 @@ func TestAQueryReadsOnlyTheEventsThatItNeeds(t *testing.T) {
 	}
 	busy := nthPlot(1000, "ada")
 	c.settle(busy, "capital", 2*postingsPerRow)
-	c.check(c.AwaitHistory(t.Context()))
+	c.check(c.awaitHistory(t.Context()))
 
 	for name, test := range map[string]struct {
 		most  int
@@ -276,7 +276,7 @@ func TestARepeatedRunYieldsEachEventOnce(t *testing.T) {
 		c.check(err)
 	}
 	c.reopen()
-	c.check(c.AwaitHistory(t.Context()))
+	c.check(c.awaitHistory(t.Context()))
 	all := c.collect(eventlog.Scan(c.db, 0))
 	for after := range c.Seq() {
 		if found := c.collect(c.Events(t.Context(), Filter{Player: "ada"}, after, never)); !slices.Equal(found, all[max(after, 1):]) {
@@ -292,12 +292,12 @@ func TestTheIndexReportsDamageAndRecovers(t *testing.T) {
 	row := (&source{reader: c.db}).read(string(eventlog.Key(9)))
 	c.check(c.db.Set(eventlog.Key(9), []byte{1, 0xff}, nil))
 	c.history = startHistory(c.Store)
-	if err := c.AwaitHistory(t.Context()); err == nil || c.HistorySeq() >= 9 {
+	if err := c.awaitHistory(t.Context()); err == nil || c.HistorySeq() >= 9 {
 		t.Fatalf("the index is at %d, past a damaged event: %v", c.HistorySeq(), err)
 	}
 	c.check(c.db.Set(eventlog.Key(9), []byte(row), nil))
-	_ = c.AwaitHistory(t.Context()) // It may get the error of an attempt that was under way.
-	c.check(c.AwaitHistory(t.Context()))
+	_ = c.awaitHistory(t.Context()) // It may get the error of an attempt that was under way.
+	c.check(c.awaitHistory(t.Context()))
 }
 
 func TestAWaitForTheIndexEndsWithItsContext(t *testing.T) {

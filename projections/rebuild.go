@@ -35,7 +35,7 @@ func (s *Store) Rebuild(ctx context.Context, progress func(world.Seq)) error {
 		return err
 	}
 	s.history = startHistory(s)
-	if err := s.AwaitHistory(ctx); err != nil {
+	if err := s.awaitHistory(ctx); err != nil {
 		return err
 	}
 	return errors.Join(s.purge(ctx), s.db.Flush())

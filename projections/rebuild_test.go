@@ -38,7 +38,7 @@ func TestViewsOfAnotherLayoutAreRebuiltAtOpen(t *testing.T) {
 	for _, stored := range []uint64{layout - 1, layout, layout + 1} {
 		c := newChronicle(t)
 		c.settle(nthPlot(0, "ada"), "town", 20)
-		c.check(c.AwaitHistory(t.Context()))
+		c.check(c.awaitHistory(t.Context()))
 		digest := c.digest()
 		c.check(errors.Join(
 			c.db.Set([]byte(playerPrefix+"ghost"), []byte{1}, nil),
@@ -46,7 +46,7 @@ func TestViewsOfAnotherLayoutAreRebuiltAtOpen(t *testing.T) {
 			c.db.Set([]byte(layoutKey), newRow().number(stored), nil),
 		))
 		c.reopen()
-		c.check(c.AwaitHistory(t.Context()))
+		c.check(c.awaitHistory(t.Context()))
 		views, index := c.digest() == digest, len(c.collect(c.Events(t.Context(), Filter{Player: "ada"}, 0, never))) == 21
 		if rebuilt := stored != layout; views != rebuilt || index != rebuilt {
 			t.Errorf("from layout %d: views rebuilt %t, index rebuilt %t", stored, views, index)
