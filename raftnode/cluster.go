@@ -75,7 +75,7 @@ func (n *Node) votesAlone() bool {
 
 func (n *Node) isRemoved() bool {
 	_, listed := findServer(n.servers(), n.self.ID)
-	return !listed && n.caughtUp.Load()
+	return !listed && n.caughtUp.Load() || n.disowned.Load()
 }
 
 // Cluster asks every member how it is. It needs no leader and no quorum.

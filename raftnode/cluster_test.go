@@ -236,6 +236,18 @@ func TestRemovedNodeReturnsOnlyByJoining(t *testing.T) {
 	assertAgree(t, nodes...)
 }
 
+func TestANodeThatMissedItsRemovalLearnsOfIt(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, 3)
+	nodes[2].shut(t)
+	if err := nodes[0].Remove(t.Context(), "n3"); err != nil {
+		t.Fatal(err)
+	}
+	nodes[2].launch(t)
+	until(t, "it knows", func() bool { return strings.Contains(nodes[2].log.String(), "outside its cluster") })
+	assertSays(t, nodes[2].Ready(), "not a member")
+}
+
 func TestNodesKeepTheirIdentityWhenAllMove(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, 2)

@@ -174,7 +174,11 @@ func (n *Node) update(ctx context.Context, member transport.Member) error {
 func (n *Node) keepMembership(rejoining Cluster) {
 	var announced time.Time
 	n.every(membershipInterval, func() {
-		if n.reign.Load().mine {
+		reign := n.reign.Load()
+		if reign.hasLeader() {
+			n.disowned.Store(false)
+		}
+		if reign.mine {
 			rejoining = Cluster{}
 			n.tendMembers()
 			return
@@ -190,6 +194,10 @@ func (n *Node) keepMembership(rejoining Cluster) {
 			}
 		case !n.isRecorded():
 			err = n.announce(n.alive, updateAction, n.members())
+		case !reign.hasLeader():
+			// Raft tries only once to tell a node of its own removal.
+			err = n.announce(reign.current, updateAction, n.members())
+			n.disowned.Store(hasCode(err, world.NotFound))
 		default:
 			return
 		}

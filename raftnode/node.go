@@ -46,6 +46,8 @@ type Node struct {
 	runner              *runner.Runner
 
 	caughtUp, installing, draining, diskFull atomic.Bool
+	// disowned means that the leader does not list this node, whatever the node's own log says.
+	disowned atomic.Bool
 	// worldRefused is why the settings in the Config make no world.
 	worldRefused atomic.Pointer[error]
 	// handingOver keeps entries out of flight while the leader changes, or a batch runs alone.
