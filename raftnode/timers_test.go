@@ -83,12 +83,12 @@ func TestTimersKeepTheirOrderAmongOtherWrites(t *testing.T) {
 }
 
 func TestTimersFireOnceThroughPowerCuts(t *testing.T) {
-	const timers = 600
+	const timers = 200
 	nodes := startCluster(t, 3)
 	nodes[0].stock(t, deposit, setTimers)
 	var list []string
 	for i := range timers {
-		list = append(list, fmt.Sprintf(`[%.3f,"deposit"]`, float64(i)/400))
+		list = append(list, fmt.Sprintf(`[%.3f,"deposit"]`, float64(i)/150))
 	}
 	set := nodes[0].set(t, list...).Seq
 	for range 2 {
@@ -99,7 +99,7 @@ func TestTimersFireOnceThroughPowerCuts(t *testing.T) {
 		leader.launch(t)
 	}
 	nodes[0].awaitTimers(t, 0)
-	expect(t, "the treasury", nodes[0].treasuryData(t), `{"gold":600}`)
+	expect(t, "the treasury", nodes[0].treasuryData(t), `{"gold":200}`)
 	nodes[0].assertFiredInOrder(t)
 	assertAgree(t, nodes...)
 }

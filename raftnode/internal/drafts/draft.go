@@ -49,6 +49,8 @@ type Draft struct {
 
 	base, overlay *projections.State
 	writtenBytes  int
+	firstTimer    string
+	timers        int
 }
 
 // Make runs a script on a state, which it leaves as it is.

@@ -145,7 +145,7 @@ func (d *Draft) stats(a struct {
 func (d *Draft) worldStats() ([]byte, error) {
 	var view struct {
 		Totals map[string]jsontext.Value `json:"totals"`
-		Rest   map[string]jsontext.Value `json:",embed"`
+		Rest   map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // the linter knows this option by an older name
 	}
 	text, _ := d.overlay.AppendStats(nil)
 	if err := json.Unmarshal(text, &view); err != nil {

@@ -15,6 +15,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/claims"
 	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/scripts"
 )
 
 // write puts a command to the rules. If they refuse it, that depends on the
@@ -141,7 +142,11 @@ func (d *Draft) schedule(a struct {
 	}
 	// Up to a whole millisecond, as a timer is never early; but 1.1 s is 1100 ms, however its float errs.
 	delay := int64(math.Ceil(math.Round(seconds*1e6) / 1000))
-	timer := &world.Schedule{ID: newTimerID(), DelayMillis: delay, Batch: a.Batch, Args: a.Args.OrEmpty()}
+	if d.timers++; d.timers == 1 {
+		d.firstTimer = newTimerID()
+	}
+	id := world.TimerID(scripts.TimerID(d.firstTimer, d.timers))
+	timer := &world.Schedule{ID: id, DelayMillis: delay, Batch: a.Batch, Args: a.Args.OrEmpty()}
 	if err := d.write(timer); err != nil {
 		return nil, err
 	}
@@ -155,11 +160,11 @@ var lastTimer struct {
 
 // newTimerID returns ids that sort in the order in which they were made. The
 // random end tells apart those of two leaders whose clocks differ.
-func newTimerID() world.TimerID {
+func newTimerID() string {
 	lastTimer.Lock()
 	defer lastTimer.Unlock()
 	lastTimer.micros = max(lastTimer.micros+1, time.Now().UnixMicro())
-	return world.TimerID(fmt.Sprintf("%014x-%08x", lastTimer.micros, rand.Uint32()))
+	return fmt.Sprintf("%014x-%08x", lastTimer.micros, rand.Uint32())
 }
 
 // cancel answers whether the timer was pending, so that a script refunds only what it stopped.

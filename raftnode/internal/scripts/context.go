@@ -48,6 +48,8 @@ type scriptContext struct {
 	player, timer string
 	nowMillis     int64
 	cities        []string // pairs of a key and its city; good until a city is written
+	firstTimer    string   // the id that the first schedule gave
+	timers        int
 }
 
 func newContext(w wire, job message) *scriptContext {
@@ -127,6 +129,9 @@ func (c *scriptContext) call(thread *starlark.Thread, b *starlark.Builtin, args 
 		c.post(tellKind, "saw", position, arguments)
 		return c.values.decode(city)
 	}
+	if name == "schedule" {
+		return c.schedule(position, arguments)
+	}
 	if m.answers {
 		answer, err := c.ask(askKind, name, position, arguments)
 		if err != nil {
@@ -138,6 +143,26 @@ func (c *scriptContext) call(thread *starlark.Thread, b *starlark.Builtin, args 
 		return nil, errStopped
 	}
 	return starlark.None, nil
+}
+
+// schedule asks only for the id of a run's first timer, so that a thousand cost one round trip.
+func (c *scriptContext) schedule(position, arguments string) (starlark.Value, error) {
+	if c.timers++; c.timers > 1 {
+		c.post(tellKind, "schedule", position, arguments)
+		return starlark.String(TimerID(c.firstTimer, c.timers)), nil
+	}
+	quoted, err := c.ask(askKind, "schedule", position, arguments)
+	c.firstTimer = strings.Trim(quoted, `"`)
+	return starlark.String(c.firstTimer), err
+}
+
+// TimerID returns the id that a Host must give a run's nth timer, counted from 1.
+// It chooses the first, which must need no escape in JSON.
+func TimerID(first string, n int) string {
+	if n == 1 {
+		return first
+	}
+	return fmt.Sprintf("%s-%04d", first, n)
 }
 
 func (c *scriptContext) heldCity(key starlark.Value) (string, bool) {
