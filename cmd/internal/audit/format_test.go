@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -30,7 +31,7 @@ func TestTheDocsSufficeToVerifyAnExport(t *testing.T) {
 	for _, line := range sample()[1:] {
 		var shown map[string]json.RawMessage
 		var sealed struct{ Leaf, Salt []byte }
-		must(json.Unmarshal([]byte(line), &shown), json.Unmarshal([]byte(line), &sealed))
+		equal(t, "reading a line", errors.Join(json.Unmarshal([]byte(line), &shown), json.Unmarshal([]byte(line), &sealed)), nil)
 		tree.AppendData(sealed.Leaf)
 
 		leaf := dynamicpb.NewMessage(messages.ByName("Leaf"))
