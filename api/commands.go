@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -74,38 +75,58 @@ type cityOperation struct {
 }
 
 func parseCommand(item []byte) (world.Command, error) {
-	var head operation
-	_ = json.Unmarshal(item, &head) // an op that is no string is refused below
-	switch head.Op {
+	switch operationOf(item) {
 	case "place":
 		var body struct {
 			cityOperation
 			placement
 		}
-		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return body.command(body.Key) })
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return body.command(body.Key) })
 	case "edit":
 		var body struct {
 			cityOperation
 			cityPatch
 		}
-		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
 	case "transfer":
 		var body struct {
 			cityOperation
 			handover
 		}
-		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
 	case "remove":
 		var body cityOperation
-		return then(world.Unmarshal(item, &body), func() (world.Command, error) { return cityChange(removal).at(body.Key, nil) })
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return cityChange(removal).at(body.Key, nil) })
 	case "stats":
 		var body struct {
 			operation
 			statsReport
 		}
-		return then(world.Unmarshal(item, &body), body.command)
+		return then(unmarshalItem(item, &body), body.command)
 	}
 	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer or stats`)
+}
+
+// operationOf spares a reading of the whole item where "op" comes first, as it mostly does.
+func operationOf(item []byte) string {
+	if rest, first := bytes.CutPrefix(item, []byte(`{"op":"`)); first {
+		if op, _, _ := bytes.Cut(rest, []byte(`"`)); !bytes.ContainsRune(op, '\\') {
+			return string(op)
+		}
+	}
+	var head operation
+	_ = json.Unmarshal(item, &head) // an op that is no string is none
+	return head.Op
+}
+
+var itemOptions = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true))
+
+// unmarshalItem is world.Unmarshal, less the search for repeated names that reading the list has made.
+func unmarshalItem(item []byte, into any) error {
+	if json.Unmarshal(item, into, itemOptions) == nil {
+		return nil
+	}
+	return world.Unmarshal(item, into)
 }
 
 func then(err error, next func() (world.Command, error)) (world.Command, error) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"strconv"
@@ -33,7 +34,12 @@ func (s *Server) submit(c *call, command world.Command) (world.Result, error) {
 	if err != nil {
 		return world.Result{}, err
 	}
-	result, err := s.node.Submit(c.context(), world.Request{Actor: c.actor, Retry: retry, Command: command})
+	// A queued write goes on whether or not its caller stays, and has a deadline of its own.
+	ctx := context.Background()
+	if _, isCall := command.(*world.Call); isCall {
+		ctx = c.context()
+	}
+	result, err := s.node.Submit(ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
 	if result.Seq != 0 {
 		c.setSeq(result.Seq)
 	}

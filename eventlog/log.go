@@ -1,7 +1,7 @@
 // Package eventlog keeps the permanent log of events, and the Merkle tree over it,
 // in a Pebble database that it shares with the views.
 //
-// It owns the keys that begin with 'L' and 'T'. It stages writes and never
+// It owns the keys that begin with 'E' and 'T'. It stages writes and never
 // commits them, so that events and their effects land together.
 package eventlog
 
@@ -16,8 +16,10 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// An event's row: 'L', seq (8 bytes, big-endian) → length of the leaf (varint), leaf, text.
-const eventPrefix = 'L'
+// An event's row: 'E', seq (8 bytes, big-endian) → length of the leaf (varint), leaf, text.
+// No key of the database sorts before these. Otherwise a table of new rows would span
+// all older events, and each compaction would write those again.
+const eventPrefix = 'E'
 
 // ErrNoEvent is the error for an event that the log does not hold.
 var ErrNoEvent = errors.New("the log holds no such event")

@@ -70,9 +70,13 @@ func (s *State) digestMaps(d *digester) {
 }
 
 func (s *State) digestPlayers(d *digester) {
-	for id, row := range s.scan(playerPrefix, "") {
-		p := parsePlayer(row)
-		d.fact("player", d.start().text(id).signed(p.Cities).flag(p.Banned).text(string(p.Clan)))
+	for key, row := range s.scan(playerPrefix, "") {
+		if id, path, isHolding := strings.Cut(key, "\x00"); isHolding {
+			d.fact("holding", d.start().text(id).text(path))
+		} else {
+			p := parsePlayer(row)
+			d.fact("player", d.start().text(id).signed(p.Cities).flag(p.Banned).text(string(p.Clan)))
+		}
 	}
 	for id, row := range s.scan(clanPrefix, "") {
 		clan := parseClan(row)
@@ -82,7 +86,7 @@ func (s *State) digestPlayers(d *digester) {
 		}
 		d.fact("clan", fields)
 	}
-	for _, pairs := range [][2]string{{"holding", holdingPrefix}, {"buddy", buddyPrefix}, {"invitation", invitationPrefix}} {
+	for _, pairs := range [][2]string{{"buddy", buddyPrefix}, {"invitation", invitationPrefix}} {
 		for key := range s.scan(pairs[1], "") {
 			first, second, _ := strings.Cut(key, "\x00")
 			d.fact(pairs[0], d.start().text(first).text(second))

@@ -88,8 +88,9 @@ func (s *Store) Stats() (Page, error) { return s.page(totalsKey, (*View).AppendS
 // City returns a city's view as the actor may see it, and whether that shows its
 // secrets. For a free spot the Version is 0.
 func (s *Store) City(spot world.Spot, by world.Actor) (page Page, secrets bool, err error) {
-	now, rows := s.committed.Load(), source{reader: s.db}
-	city := rows.city(spot, rows.read(cityKey(spot)))
+	now := s.committed.Load()
+	rows := source{reader: s.db, cache: s.rows, at: now.seq}
+	city := rows.city(spot, rows.get(cityKey(spot)))
 	page.Seq, err = max(now.seq, city.Version), rows.err
 	right, settled := plainRight(by, &city)
 	if !settled && err == nil {

@@ -33,7 +33,7 @@ func (s *State) putPlayer(id world.PlayerID, p Player) {
 
 // Holdings yields the spots of a player's cities that come after the given key.
 func (s *State) Holdings(id world.PlayerID, after world.Key) iter.Seq[world.Spot] {
-	return scanAs(s, under(holdingPrefix, id), pathOf(after), func(path, _ string) world.Spot { return spotOfPath(path) })
+	return scanAs(s, under(playerPrefix, id), pathOf(after), func(path, _ string) world.Spot { return spotOfPath(path) })
 }
 
 func (s *State) foldHolding(owner world.PlayerID, spot world.Spot, change int64) {
@@ -44,7 +44,7 @@ func (s *State) foldHolding(owner world.PlayerID, spot world.Spot, change int64)
 	if change > 0 {
 		row = marked
 	}
-	s.put(under(holdingPrefix, owner)+pathOf(spot.Key()), row)
+	s.put(under(playerPrefix, owner)+pathOf(spot.Key()), row)
 	player := s.Player(owner)
 	player.Cities += change
 	s.putPlayer(owner, player)

@@ -70,8 +70,10 @@ func (s *Store) upgrade() error {
 
 // loadViews reads where the views stand, and folds whatever of the log they lack.
 func (s *Store) loadViews(ctx context.Context, progress func(world.Seq)) error {
-	w, rows := s.writer, &source{reader: s.db, cache: newRowCache()}
-	w.state, s.pages = loadState(rows, emptyCatalog()), newPageCache()
+	w, rows := s.writer, &source{reader: s.db}
+	w.state = loadState(rows, emptyCatalog())
+	s.rows, s.pages = newRowCache(w.state.seq), newPageCache()
+	rows.cache, rows.at = s.rows, w.state.seq
 	s.committed.Store(&commit{w.state.head, []byte(rows.read(positionKey))})
 	for rows.err == nil && s.Seq() < w.log.Last() {
 		rows.fail(ctx.Err())

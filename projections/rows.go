@@ -7,7 +7,7 @@ import (
 )
 
 // The first byte of each key in the database. Views have the lower-case
-// letters, so that one range drops them all. The log has 'L' and 'T', the
+// letters, so that one range drops them all. The log has 'E' and 'T', the
 // history index 'H', and the node 'N'. A "/" below is a zero byte, which no id
 // holds; numbers in keys are big-endian.
 const (
@@ -23,8 +23,7 @@ const (
 	clanPrefix       = "k" // clan
 	rankPrefix       = "l" // stat number, value (highest first), player
 	mapPrefix        = "m" // level, path
-	holdingPrefix    = "o" // player / path
-	playerPrefix     = "p" // player
+	playerPrefix     = "p" // player; then player / path for each city, so that a placement writes in one place
 	duePrefix        = "q" // due time, timer
 	receiptPrefix    = "r" // day, retry id
 	settingsKey      = "s"

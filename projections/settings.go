@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -27,6 +28,22 @@ type catalog struct {
 }
 
 func emptyCatalog() *catalog { return &catalog{settings: world.DefaultSettings()} }
+
+// numbered yields each counter's stat number and value. A report's stats mostly
+// follow each other in statNames, which spares looking them up.
+func (c *catalog) numbered(counters world.Counters) iter.Seq2[int, int64] {
+	return func(yield func(int, int64) bool) {
+		stat := -1
+		for _, counter := range counters {
+			if stat++; stat >= len(c.statNames) || c.statNames[stat] != counter.Stat {
+				stat = c.statNumbers[counter.Stat]
+			}
+			if !yield(stat, counter.Value) {
+				return
+			}
+		}
+	}
+}
 
 // Seq returns the number of the last event that was folded.
 func (s *State) Seq() world.Seq { return s.seq }

@@ -60,8 +60,8 @@ func (s *State) foldShare(e *world.Event, added *world.StatsAdded) {
 	}
 	share := s.Share(added.Player)
 	before := Share{Version: share.Version, values: slices.Clone(share.values)}
-	for _, delta := range added.Deltas {
-		share.values[s.statNumbers[delta.Stat]] += delta.Value
+	for stat, delta := range s.numbered(added.Deltas) {
+		share.values[stat] += delta
 	}
 	if !added.Withheld {
 		s.rerank(added.Player, before, share)

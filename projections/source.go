@@ -3,9 +3,10 @@ package projections
 import (
 	"errors"
 	"iter"
-	"slices"
 
 	"github.com/cockroachdb/pebble"
+
+	"example.com/cadastre/eventlog/world"
 )
 
 // A source reads committed rows. It keeps its first error and reads on as if
@@ -13,25 +14,9 @@ import (
 // made it looks at err before anything that was read is committed or served.
 type source struct {
 	reader pebble.Reader // nil for a State that lives in memory
-	cache  *rowCache     // only a Writer has one
-	recent *recentRows   // only a View has these
+	cache  *rowCache     // may be nil
+	at     world.Seq     // the commit that reader has, for the cache
 	err    error
-}
-
-// recentRows are the last few that were read from a snapshot. A script's run asks
-// for each of its cities several times, and this saves all trips to Pebble but one.
-type recentRows struct {
-	keys, rows [8]string
-	next       int
-}
-
-func (r *recentRows) get(key string, from *source) string {
-	at := slices.Index(r.keys[:], key)
-	if at < 0 {
-		at, r.next = r.next, (r.next+1)%len(r.keys)
-		r.keys[at], r.rows[at] = key, from.read(key)
-	}
-	return r.rows[at]
 }
 
 func (s *source) fail(err error) {
@@ -41,16 +26,14 @@ func (s *source) fail(err error) {
 }
 
 func (s *source) get(key string) string {
-	if s.recent != nil {
-		return s.recent.get(key, s)
-	}
 	if s.cache == nil || key[0] == receiptPrefix[0] { // a receipt is seldom asked for twice
 		return s.read(key)
 	}
-	row, ok := s.cache.rows.Get(key)
+	row, ok := s.cache.get(key, s.at)
 	if !ok {
-		row = s.read(key)
-		s.cache.add(key, row)
+		if row = s.read(key); s.err == nil {
+			s.cache.offer(key, row, s.at)
+		}
 	}
 	return row
 }

@@ -22,6 +22,7 @@ type Store struct {
 	committed atomic.Pointer[commit]
 	// committing is set while the database may be ahead of committed.
 	committing atomic.Bool
+	rows       *rowCache
 	pages      *pageCache
 	history    *history
 	readers    atomic.Pointer[atomic.Int64] // of the snapshots taken since the last purge began
@@ -133,11 +134,12 @@ func (s *Store) Read(read func(*View) error) error {
 	last := s.committed.Load()
 	snapshot := s.snapshot()
 	defer snapshot.close()
-	view := &View{State{head: last.head, source: &source{reader: snapshot.Snapshot, recent: new(recentRows)}}, snapshot.Snapshot}
+	view := &View{State{head: last.head, source: &source{reader: snapshot.Snapshot}}, snapshot.Snapshot}
 	// The head need be read only if a commit may have come before the snapshot.
 	if s.committing.Load() || s.committed.Load() != last {
 		view.State = loadState(view.source, last.catalog)
 	}
+	view.source.cache, view.source.at = s.rows, view.seq
 	err := read(view)
 	if view.Err() != nil {
 		return view.Err()

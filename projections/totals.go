@@ -65,8 +65,8 @@ func (s *State) foldTotals(e *world.Event) {
 	if counts {
 		t.add(playersSum, 1, sign)
 	}
-	for _, counter := range counters {
-		t.add(s.statNumbers[counter.Stat], counter.Value, sign)
+	for stat, delta := range s.numbered(counters) {
+		t.add(stat, delta, sign)
 	}
 	s.put(totalsKey, string(t))
 }

@@ -53,6 +53,8 @@ func (w *Writer) Commit(position []byte) error {
 	if w.state.seq != w.store.Seq() {
 		w.state.put(headKey, w.state.row())
 	}
+	w.store.rows.advance(w.state.seq, w.state.changed)
+	w.state.source.at = w.state.seq
 	w.keys = w.state.stage(w.staged, w.keys[:0])
 	fail(w.staged.Set([]byte(positionKey), position, nil))
 	if w.state.Err() == nil {
@@ -82,9 +84,6 @@ func (s *State) stage(to *pebble.Batch, keys []string) []string {
 	slices.Sort(keys)
 	for _, key := range keys {
 		row := s.changed[key]
-		if s.source.cache != nil {
-			s.source.cache.update(key, row)
-		}
 		if row == "" {
 			fail(to.Delete([]byte(key), nil))
 		} else {

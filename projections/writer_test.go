@@ -17,7 +17,7 @@ func describeKey(key string) string {
 		return "the city"
 	case mapPrefix:
 		return [...]string{"the world", "the region", "the country", "the country"}[key[1]]
-	case playerPrefix, holdingPrefix:
+	case playerPrefix:
 		return "the owner"
 	}
 	return fmt.Sprintf("%q", key)

@@ -117,7 +117,9 @@ func (l *lab) build(ctx context.Context) error {
 		}
 		args = append(args, "-overlay", overlay)
 	}
-	if output, err := exec.CommandContext(ctx, "go", append(args, "./cmd/cadastre")...).CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", append(args, "./cmd/cadastre")...)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // As the packages are. Pebble's caches are then in Go's heap.
+	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building cadastre: %w\n%s", err, output)
 	}
 	return nil

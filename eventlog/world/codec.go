@@ -1,6 +1,7 @@
 package world
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
@@ -29,64 +30,84 @@ func Encode(buf []byte, m Message) []byte {
 // Decode fills the zero message m, whose strings then share memory with data.
 // A field that this version does not know is an error.
 func Decode(data string, m Message) error {
-	c := codec{decoding: true, in: data}
+	c := codec{decoding: true, in: data, end: len(data)}
 	m.fields(&c)
-	c.end()
+	c.finish()
 	return c.err
 }
 
 var errUnreadable = errors.New("the bytes are damaged, or were written by a newer version")
 
-// A codec either appends fields to out or takes them off in.
+// A codec either appends fields to out, or takes them off in[at:end].
 type codec struct {
 	decoding bool
 	out      []byte
 	in       string
+	at, end  int
 	err      error
 }
 
-func (c *codec) fail() { c.in, c.err = "", errUnreadable }
+func (c *codec) fail() { c.at, c.end, c.err = 0, 0, errUnreadable }
 
-func (c *codec) end() {
-	if c.in != "" {
+func (c *codec) finish() {
+	if c.at != c.end {
 		c.fail()
 	}
 }
 
+// peek returns the varint that comes next, and its size: below 0 if there is none.
+func (c *codec) peek() (uint64, int) {
+	if c.at < c.end && c.in[c.at] < 0x80 { // most are one byte, which needs no call
+		return uint64(c.in[c.at]), 1
+	}
+	return protowire.ConsumeVarint([]byte(c.in[c.at:c.end]))
+}
+
 func (c *codec) takeVarint() uint64 {
-	v, size := protowire.ConsumeVarint([]byte(c.in))
+	v, size := c.peek()
 	if size < 0 {
 		c.fail()
 		return 0
 	}
-	c.in = c.in[size:]
+	c.at += size
 	return v
 }
 
-// next reports whether the given field comes next.
-func (c *codec) next(n protowire.Number, kind protowire.Type) bool {
-	tag, size := protowire.ConsumeVarint([]byte(c.in))
-	return size > 0 && tag == protowire.EncodeTag(n, kind)
+// enter reports whether the given field comes next, and if so takes its tag.
+func (c *codec) enter(n protowire.Number, kind protowire.Type) bool {
+	tag, size := c.peek()
+	if size < 0 || tag != protowire.EncodeTag(n, kind) {
+		return false
+	}
+	c.at += size
+	return true
 }
 
-// takeBytes takes the field that next has found.
-func (c *codec) takeBytes() (value string) {
-	c.takeVarint()
-	if size := c.takeVarint(); size > uint64(len(c.in)) {
+// takeSize takes the length of the field that has been entered.
+func (c *codec) takeSize() int {
+	size := c.takeVarint()
+	if size > uint64(c.end-c.at) {
 		c.fail()
-	} else {
-		value, c.in = c.in[:size], c.in[size:]
+		return 0
 	}
-	return value
+	return int(size)
 }
+
+func (c *codec) takeBytes() string {
+	size := c.takeSize()
+	c.at += size
+	return c.in[c.at-size : c.at]
+}
+
+func (c *codec) putVarint(v uint64) { c.out = binary.AppendUvarint(c.out, v) }
 
 func number[T ~uint8 | ~uint64 | ~int64](c *codec, n protowire.Number, v *T) {
 	switch {
-	case c.decoding && c.next(n, protowire.VarintType):
-		c.takeVarint()
+	case c.decoding && c.enter(n, protowire.VarintType):
 		*v = T(c.takeVarint())
 	case !c.decoding && *v != 0:
-		c.out = protowire.AppendVarint(protowire.AppendTag(c.out, n, protowire.VarintType), uint64(*v))
+		c.putVarint(protowire.EncodeTag(n, protowire.VarintType))
+		c.putVarint(uint64(*v))
 	}
 }
 
@@ -105,7 +126,7 @@ func flag(c *codec, n protowire.Number, v *bool) {
 }
 
 func text[T ~string](c *codec, n protowire.Number, v *T) {
-	if c.decoding && c.next(n, protowire.BytesType) || !c.decoding && *v != "" {
+	if c.decoding && c.enter(n, protowire.BytesType) || !c.decoding && *v != "" {
 		textItem(c, n, v)
 	}
 }
@@ -114,7 +135,9 @@ func textItem[T ~string](c *codec, n protowire.Number, v *T) {
 	if c.decoding {
 		*v = T(c.takeBytes())
 	} else {
-		c.out = protowire.AppendString(protowire.AppendTag(c.out, n, protowire.BytesType), string(*v))
+		c.putVarint(protowire.EncodeTag(n, protowire.BytesType))
+		c.putVarint(uint64(len(*v)))
+		c.out = append(c.out, *v...)
 	}
 }
 
@@ -122,7 +145,7 @@ func key(c *codec, n protowire.Number, v *Key) {
 	var buf [6]byte
 	path := v.AppendPath(buf[:0])
 	switch {
-	case c.decoding && c.next(n, protowire.BytesType):
+	case c.decoding && c.enter(n, protowire.BytesType):
 		var ok bool
 		if *v, ok = KeyOfPath(c.takeBytes()); !ok {
 			c.fail()
@@ -146,7 +169,7 @@ func spot(c *codec, n protowire.Number, v *Spot) {
 
 // nested is a message inside a message, left out when it is empty.
 func nested(c *codec, n protowire.Number, m Message) {
-	if c.decoding && !c.next(n, protowire.BytesType) {
+	if c.decoding && !c.enter(n, protowire.BytesType) {
 		return
 	}
 	start := len(c.out)
@@ -158,17 +181,18 @@ func nested(c *codec, n protowire.Number, m Message) {
 // present is a message inside a message that is there even when it is empty.
 func present(c *codec, n protowire.Number, m Message) {
 	if c.decoding {
-		inner := c.takeBytes()
-		rest := c.in
-		c.in = inner
+		size := c.takeSize()
+		outerEnd := c.end
+		c.end = c.at + size
 		m.fields(c)
-		if c.end(); c.err == nil {
-			c.in = rest
+		if c.finish(); c.err == nil {
+			c.end = outerEnd
 		}
 		return
 	}
 	// Leave one byte for the length, which nearly always suffices.
-	c.out = append(protowire.AppendTag(c.out, n, protowire.BytesType), 0)
+	c.putVarint(protowire.EncodeTag(n, protowire.BytesType))
+	c.out = append(c.out, 0)
 	start := len(c.out)
 	m.fields(c)
 	if size := len(c.out) - start; size < 0x80 {
@@ -179,7 +203,7 @@ func present(c *codec, n protowire.Number, m Message) {
 }
 
 func optional[T any, P pointerTo[T]](c *codec, n protowire.Number, v *P) {
-	if c.decoding && c.next(n, protowire.BytesType) {
+	if c.decoding && c.enter(n, protowire.BytesType) {
 		*v = new(T)
 	}
 	if *v != nil {
@@ -198,7 +222,7 @@ func messageItem[T any, P pointerTo[T]](c *codec, n protowire.Number, v *T) { pr
 func list[S ~[]T, T any](c *codec, n protowire.Number, items *S, item func(*codec, protowire.Number, *T)) {
 	if c.decoding {
 		count := 0
-		for ahead := *c; ahead.next(n, protowire.BytesType); ahead.takeBytes() {
+		for ahead := *c; ahead.enter(n, protowire.BytesType); ahead.takeBytes() {
 			count++
 		}
 		if count > 0 {
@@ -206,6 +230,9 @@ func list[S ~[]T, T any](c *codec, n protowire.Number, items *S, item func(*code
 		}
 	}
 	for i := range *items {
+		if c.decoding {
+			c.takeVarint()
+		}
 		item(c, n, &(*items)[i])
 	}
 }
@@ -234,7 +261,7 @@ func (u union[M]) field(c *codec, v *M) {
 		present(c, n, *v)
 		return
 	}
-	n, kind, _ := protowire.ConsumeTag([]byte(c.in))
+	n, kind := protowire.DecodeTag(c.takeVarint())
 	if u.types[n] == nil || kind != protowire.BytesType {
 		c.fail()
 		return

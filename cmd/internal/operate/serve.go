@@ -121,6 +121,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		}
 	}
 
+	paceCollector()
 	node, err := raftnode.Start(ctx, config)
 	if err != nil {
 		return err

@@ -34,10 +34,6 @@ func AppendRequest(buffer []byte, request *world.Request) (_ []byte, format byte
 	start := len(buffer) + lengthBytes
 	buffer = world.Encode(append(buffer, 0, 0, 0, 0), request)
 	binary.BigEndian.PutUint32(buffer[start-lengthBytes:], uint32(len(buffer)-start))
-	// An entry that cannot be read would stop every node, at every start.
-	if err := world.Decode(string(buffer[start:]), new(world.Request)); err != nil {
-		return buffer, 0, world.Reject(world.Invalid, "the command is not well formed")
-	}
 	return buffer, 1, nil
 }
 

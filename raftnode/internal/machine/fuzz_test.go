@@ -28,8 +28,13 @@ func FuzzEntry(f *testing.F) {
 			return
 		}
 		for _, request := range parsed.requests {
-			if _, _, err := AppendRequest(nil, &request); err != nil {
-				t.Fatalf("read a request that cannot be written: %v", err)
+			// An entry that cannot be read would stop every node, at every start.
+			written, format, err := AppendRequest(nil, &request)
+			if err == nil {
+				_, err = parseEntry(NewEntry(format, 0, written))
+			}
+			if err != nil {
+				t.Fatalf("read a request that cannot be written and read again: %v", err)
 			}
 		}
 		logs := append(history(t, 3), &raft.Log{Index: 4, Term: 2, Data: data})

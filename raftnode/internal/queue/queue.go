@@ -124,10 +124,14 @@ func (q *Queue) Send(ctx context.Context, parcel Parcel) ([]world.Result, world.
 	if err != nil {
 		return nil, 0, err
 	}
-	select {
-	case <-s.done:
-	case <-ctx.Done():
-		return nil, 0, errUnknown
+	if ctx.Done() == nil {
+		<-s.done // which spares hundreds of callers a turn each at the channel's lock
+	} else {
+		select {
+		case <-s.done:
+		case <-ctx.Done():
+			return nil, 0, errUnknown
+		}
 	}
 	if s.err != nil {
 		return nil, 0, s.err
