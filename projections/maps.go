@@ -154,14 +154,30 @@ func (s *State) AppendMap(b []byte, key world.Key) ([]byte, world.Seq) {
 		}
 		return append(b, "]}"...), t.version
 	}
-	cities, span := make([]int, size.Cells()), grid.Span(level+1)
-	for cell, row := range s.cells(key) {
-		cities[size.Index(cell.Cell())] = parseTally(row).cities
-	}
-	for index, count := range cities {
+	span := grid.Span(level + 1)
+	for index, count := range s.citiesByCell(key, size) {
 		b = append(appendCount(appendCell(b, key.Child(size.Cell(index))), count, span), '}')
 	}
 	return append(b, "]}"...), t.version
+}
+
+// Up to this many tallies are read one by one. Busy ones are then in the row
+// cache, where a scan would have to seek past the old versions of each.
+const fewCells = 256
+
+// citiesByCell counts the cities in each cell of the world or a region.
+func (s *State) citiesByCell(key world.Key, size world.Size) []int {
+	cities := make([]int, size.Cells())
+	if len(cities) <= fewCells {
+		for index := range cities {
+			cities[index] = s.tally(key.Child(size.Cell(index))).cities
+		}
+		return cities
+	}
+	for cell, row := range s.cells(key) {
+		cities[size.Index(cell.Cell())] = parseTally(row).cities
+	}
+	return cities
 }
 
 func appendCell(b []byte, key world.Key) []byte {

@@ -70,6 +70,8 @@ func stateOptions(o Options) *pebble.Options {
 	options.Cache = pebble.NewCache(blockCacheBytes)
 	options.Cleaner = shredder{}
 	options.MemTableStopWritesThreshold = 4
+	// Rows land all over the world, so each compaction of level 0 rewrites the level below. Half as many will do.
+	options.L0CompactionThreshold = 8
 	options.L0StopWritesThreshold = 64
 	options.MaxConcurrentCompactions = func() int { return 2 }
 	for level := range 7 {

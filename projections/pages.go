@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	pageCacheBytes = 96 << 20
+	pageCacheBytes = 320 << 20 // room for every country of a full default world
 	pageOverhead   = 160
 )
 

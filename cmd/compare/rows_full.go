@@ -23,8 +23,11 @@ func (l *lab) footprintRow(ctx context.Context) error {
 		return err
 	}
 	// Reads all over the world fill the caches, which an idle node would not show.
-	for _, key := range []func(int) string{anyCountry, anyCity(l.Cities)} {
-		if _, err := l.send(ctx, c, l.read(key)); err != nil {
+	if err := l.readEveryCountry(ctx, c); err != nil {
+		return err
+	}
+	for range l.Rounds {
+		if _, err := l.send(ctx, c, l.read(anyCity(l.Cities))); err != nil {
 			return err
 		}
 	}
@@ -55,6 +58,14 @@ func (l *lab) footprintRow(ctx context.Context) error {
 	}
 	disk, err := diskUsage(c.dir)
 	l.judge("Disk for a city, with its history and Raft's log", new(float64(disk)/float64(l.Cities)), "bytes", atMost(400))
+	return err
+}
+
+// readEveryCountry leaves a node's caches as those of one that has been up for a while.
+func (l *lab) readEveryCountry(ctx context.Context, c *cluster) error {
+	run := l.read(func(n int) string { return parent(spotInCountry(n, 0)) })
+	run.limit, run.duration = countries, startTimeout
+	_, err := l.generate(ctx, c, run)
 	return err
 }
 
@@ -136,6 +147,9 @@ func (l *lab) toppingUp(w sized) entrant {
 func (l *lab) crowdedRow(ctx context.Context) error {
 	c, err := l.fullWorld(ctx, l.nearlyFull())
 	if err != nil {
+		return err
+	}
+	if err := l.readEveryCountry(ctx, c); err != nil {
 		return err
 	}
 	bare, err := l.mirror(ctx, c)

@@ -14,15 +14,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"example.com/cadastre/api/client"
 )
 
 const (
 	watchedPlacementsPerSecond = 100
 	parallelOpens              = 16
-	countrySide                = 20
-	countries                  = spots / (countrySide * countrySide)
 )
 
 func (l *lab) streamsRow(ctx context.Context) error {
@@ -101,14 +97,7 @@ func (l *lab) watchPlacements(ctx context.Context, c *cluster) (delay sample, ki
 }
 
 // watchedSpot takes the watched countries in turn, and the spots of each in order.
-func (l *lab) watchedSpot(n int) string {
-	const countriesInRow = side / countrySide
-	country, within := n%l.Watched, n/l.Watched
-	return grid.Key(client.Position{
-		X: country%countriesInRow*countrySide + within%countrySide,
-		Y: country/countriesInRow*countrySide + within/countrySide,
-	})
-}
+func (l *lab) watchedSpot(n int) string { return spotInCountry(n%l.Watched, n/l.Watched) }
 
 // watch opens a stream, and reads it in the background until ctx ends.
 func (a *audience) watch(ctx context.Context, url, key, token string) error {

@@ -15,6 +15,10 @@ import (
 const (
 	side  = 2000
 	spots = side * side
+
+	countrySide = 20
+	countries   = spots / (countrySide * countrySide)
+
 	// stride is coprime to spots and near its golden section, so that its
 	// multiples visit every spot once and are always spread over the whole world.
 	stride = 2_472_137
@@ -28,6 +32,15 @@ var grid = client.Grid{Regions: [2]int{10, 10}, Countries: [2]int{10, 10}, Citie
 func spot(n int) string {
 	index := n * stride % spots
 	return grid.Key(client.Position{X: index % side, Y: index / side})
+}
+
+// spotInCountry numbers the countries, and the spots of each, row by row.
+func spotInCountry(country, within int) string {
+	const countriesInRow = side / countrySide
+	return grid.Key(client.Position{
+		X: country%countriesInRow*countrySide + within%countrySide,
+		Y: country/countriesInRow*countrySide + within/countrySide,
+	})
 }
 
 // settler is the n-th city of a filled world, which has a player of its own.

@@ -12,7 +12,7 @@ import (
 // wastes as much as it holds. A node gives it a fixed headroom, within these bounds.
 const (
 	heapHeadroomBytes          = 160 << 20
-	minGCPercent, maxGCPercent = 50, 800
+	minGCPercent, maxGCPercent = 25, 800
 )
 
 // paceCollector sets the headroom now and after each collection, unless GOGC is set.
