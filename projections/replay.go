@@ -3,16 +3,17 @@ package projections
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/cockroachdb/pebble"
 
 	"example.com/cadastre/eventlog/world"
 )
 
-// A Replay holds about this much of its changed rows in memory.
+// A Replay holds up to twice this much of its changed rows in memory.
 const (
-	replayRows  = 1 << 20
-	replayBytes = 128 << 20
+	replayRows  = 1 << 19
+	replayBytes = 64 << 20
 )
 
 // A Replay folds a history of any length in bounded memory. It keeps only the
@@ -22,6 +23,10 @@ type Replay struct {
 	db      *pebble.DB
 	bytes   int  // of text, since the last spill
 	settled bool // a city has been placed
+
+	spilling sync.WaitGroup
+	keys     []string          // of the last spill
+	spare    map[string]string // emptied, to take the next rows without growing
 }
 
 // NewReplay starts before event 1, in an empty directory that the caller removes.
@@ -29,11 +34,15 @@ func NewReplay(dir string, o Options) (*Replay, error) {
 	options := stateOptions(o.withDefaults())
 	defer options.Cache.Unref()
 	options.DisableWAL = true
+	// Few reads get past the sieve, so compacting often would cost more than it saves.
+	options.L0CompactionThreshold, options.L0StopWritesThreshold = 96, 192
 	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Replay{state: *NewState(), db: db}, nil
+	r := &Replay{state: *NewState(), db: db}
+	r.state.source.reader, r.state.source.written = db, newSieve()
+	return r, nil
 }
 
 // Fold applies the next event.
@@ -76,15 +85,36 @@ func (r *Replay) admit(e *world.Event) error {
 // State returns the views as of the last event. Look at its Err after reading.
 func (r *Replay) State() *State {
 	r.spill()
+	r.settle()
 	return &r.state
 }
 
+// spill writes the changed rows in the background. Until settle, they are read as a parent's.
 func (r *Replay) spill() {
-	staged := r.db.NewBatch()
-	r.state.stage(staged, nil)
-	r.state.source.fail(errors.Join(staged.Commit(pebble.NoSync), staged.Close()))
-	r.state.source.reader, r.bytes = r.db, 0
+	r.settle()
+	spilled := &State{source: &source{}, changed: r.state.changed, dropped: r.state.dropped}
+	r.state.parent, r.state.changed, r.state.dropped, r.bytes = spilled, r.spare, nil, 0
+	r.spilling.Go(func() {
+		staged := r.db.NewBatch()
+		r.keys = spilled.stage(staged, r.keys[:0])
+		spilled.source.fail(errors.Join(staged.Commit(pebble.NoSync), staged.Close()))
+	})
+}
+
+func (r *Replay) settle() {
+	r.spilling.Wait()
+	if spilled := r.state.parent; spilled != nil {
+		for _, key := range r.keys {
+			r.state.source.written.add(key)
+		}
+		clear(spilled.changed)
+		r.state.source.fail(spilled.Err())
+		r.state.parent, r.spare = nil, spilled.changed
+	}
 }
 
 // Close lets go of the directory.
-func (r *Replay) Close() error { return r.db.Close() }
+func (r *Replay) Close() error {
+	r.spilling.Wait()
+	return r.db.Close()
+}

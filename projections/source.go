@@ -13,10 +13,11 @@ import (
 // the row were absent, which spares rules and folds a check at each step. Whoever
 // made it looks at err before anything that was read is committed or served.
 type source struct {
-	reader pebble.Reader // nil for a State that lives in memory
-	cache  *rowCache     // may be nil
-	at     world.Seq     // the commit that reader has, for the cache
-	err    error
+	reader  pebble.Reader // nil for a State that lives in memory
+	cache   *rowCache     // may be nil
+	at      world.Seq     // the commit that reader has, for the cache
+	written *sieve        // of a Replay: the keys that reader may have
+	err     error
 }
 
 func (s *source) fail(err error) {
@@ -39,7 +40,7 @@ func (s *source) get(key string) string {
 }
 
 func (s *source) read(key string) string {
-	if s.reader == nil {
+	if s.reader == nil || s.written != nil && !s.written.mayHold(key) {
 		return ""
 	}
 	row, closer, err := s.reader.Get([]byte(key))

@@ -56,6 +56,11 @@ func (w *Writer) Commit(position []byte) error {
 	w.store.rows.advance(w.state.seq, w.state.changed)
 	w.state.source.at = w.state.seq
 	w.keys = w.state.stage(w.staged, w.keys[:0])
+	// A map keeps the room of its largest hour, and clearing it costs that much each time.
+	if clear(w.state.changed); len(w.keys) > 4096 {
+		w.state.changed = nil
+	}
+	w.state.dropped = nil
 	fail(w.staged.Set([]byte(positionKey), position, nil))
 	if w.state.Err() == nil {
 		// Pages go stale first, so that none is served once a newer row can be read.
@@ -90,10 +95,5 @@ func (s *State) stage(to *pebble.Batch, keys []string) []string {
 			fail(to.Set([]byte(key), []byte(row), nil))
 		}
 	}
-	// A map keeps the room of its largest hour, and clearing it costs that much each time.
-	if clear(s.changed); len(keys) > 4096 {
-		s.changed = nil
-	}
-	s.dropped = nil
 	return keys
 }

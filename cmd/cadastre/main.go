@@ -19,6 +19,7 @@ import (
 	"example.com/cadastre/cmd/internal/bench"
 	"example.com/cadastre/cmd/internal/cities"
 	"example.com/cadastre/cmd/internal/connect"
+	"example.com/cadastre/cmd/internal/heap"
 	"example.com/cadastre/cmd/internal/operate"
 )
 
@@ -43,6 +44,7 @@ type commandLine struct {
 }
 
 func main() {
+	heap.Pace()
 	os.Exit(run(os.Args[1:]))
 }
 

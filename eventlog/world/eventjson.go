@@ -2,47 +2,51 @@ package world
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // AppendJSON appends the record as auditors read it: one object with the
 // event's fields, its text and salt, and its leaf. The event is r.Open's.
 func (r Record) AppendJSON(buf []byte, e *Event) ([]byte, error) {
-	head := struct {
-		Seq   Seq    `json:"seq"`
-		Time  Time   `json:"time"`
-		Type  string `json:"type"`
-		Actor Actor  `json:"actor"`
-		Batch string `json:"batch,omitzero"`
-	}{e.Seq, e.Time, e.Change.Type(), e.Actor, e.Batch}
+	// Every event has the first and the last members, and reflection would double an audit's work on them.
+	buf = strconv.AppendUint(append(buf, `{"seq":`...), uint64(e.Seq), 10)
+	buf = e.Time.appendText(append(buf, `,"time":"`...))
+	buf = append(append(buf, `","type":"`...), e.Change.Type()...)
+	buf, err := jsontext.AppendQuote(append(buf, `","actor":`...), e.Actor.String())
+	if err == nil && e.Batch != "" {
+		buf, err = jsontext.AppendQuote(append(buf, `,"batch":`...), e.Batch)
+	}
 	var typed any = &e.Text
 	if e.Erased {
 		typed = erasedText(e.Change)
 	}
-	proof := recordProof{[]byte(r.Text[:min(len(r.Text), saltBytes)]), []byte(r.Leaf)}
-
-	// Each part is an object; its braces give way to commas.
-	out := bytes.NewBuffer(buf)
-	for i, part := range []any{&head, e.Change, typed, &proof} {
-		start := out.Len()
-		if err := json.MarshalWrite(out, part); err != nil {
-			return nil, fmt.Errorf("writing event %d: %w", e.Seq, err)
-		}
-		if i > 0 {
-			out.Bytes()[start] = ','
-		}
-		if out.Truncate(out.Len() - 1); out.Len() == start+1 {
-			out.Truncate(start)
+	for _, part := range []any{e.Change, typed} {
+		if err == nil {
+			buf, err = appendMembers(buf, part)
 		}
 	}
-	return append(out.Bytes(), '}'), nil
+	if err != nil {
+		return nil, fmt.Errorf("writing event %d: %w", e.Seq, err)
+	}
+	if salt := r.Text[:min(len(r.Text), saltBytes)]; salt != "" {
+		buf = append(base64.StdEncoding.AppendEncode(append(buf, `,"salt":"`...), []byte(salt)), '"')
+	}
+	return append(base64.StdEncoding.AppendEncode(append(buf, `,"leaf":"`...), []byte(r.Leaf)), `"}`...), nil
 }
 
-type recordProof struct {
-	Salt []byte `json:"salt,omitempty"`
-	Leaf []byte `json:"leaf"`
+// appendMembers appends those of an object, each after a comma.
+func appendMembers(buf []byte, object any) ([]byte, error) {
+	out := bytes.NewBuffer(buf)
+	if err := json.MarshalWrite(out, object); err != nil || out.Len() == len(buf)+len("{}") {
+		return buf, err
+	}
+	out.Bytes()[len(buf)] = ','
+	return out.Bytes()[:out.Len()-1], nil
 }
 
 func erasedText(change Change) JSON {
@@ -56,6 +60,8 @@ func erasedText(change Change) JSON {
 	}
 }
 
+var unchecked = jsontext.AllowDuplicateNames(true)
+
 // RecordOfJSON takes the leaf, the salt and the text out of what AppendJSON
 // wrote. It checks nothing else: Open the record, and compare its JSON.
 func RecordOfJSON(object []byte) (Record, error) {
@@ -64,7 +70,7 @@ func RecordOfJSON(object []byte) (Record, error) {
 		Salt []byte `json:"salt"`
 		Leaf []byte `json:"leaf"`
 	}
-	if err := json.Unmarshal(object, &shown); err != nil {
+	if err := json.Unmarshal(object, &shown, unchecked); err != nil {
 		return Record{}, explain(err)
 	}
 	record := Record{Leaf: string(shown.Leaf)}

@@ -18,6 +18,6 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d.Milliseconds()) }
 func (t Time) UTC() time.Time { return time.UnixMilli(int64(t)).UTC() }
 
 // MarshalText writes t as RFC 3339 does, with three decimals.
-func (t Time) MarshalText() ([]byte, error) {
-	return t.UTC().AppendFormat(nil, "2006-01-02T15:04:05.000Z"), nil
-}
+func (t Time) MarshalText() ([]byte, error) { return t.appendText(nil), nil }
+
+func (t Time) appendText(b []byte) []byte { return t.UTC().AppendFormat(b, "2006-01-02T15:04:05.000Z") }

@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +11,6 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -125,7 +124,7 @@ func (e *entry) decode(line, scratch []byte) (written []byte, err error) {
 // compareFields passes a line that differs only in spelling, as one does that has been through jq.
 func compareFields(line, written []byte) error {
 	var shown, sealed map[string]world.JSON
-	if err := errors.Join(json.Unmarshal(line, &shown), json.Unmarshal(written, &sealed)); err != nil {
+	if err := cmp.Or(world.Unmarshal(line, &shown), world.Unmarshal(written, &sealed)); err != nil {
 		return err
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(shown)), maps.Keys(sealed))

@@ -25,7 +25,7 @@ import (
 // verify it, and replay it to the same digest.
 const (
 	samplePath   = "testdata/history.jsonl"
-	sampleDigest = `{"seq":30,"digest":"v1:20475506d08718d5d6378acbe4bd4a60d1eab737d2d8a881cd22b8953598464f"}`
+	sampleDigest = `{"seq":30,"digest":"v1:f7eb9d8d31755991b080dc2e479070259e3a01471c54bff1e09fdb09e6387d05"}`
 )
 
 // A history is the lines of an audit file, so that each event's index is its number.

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // directory. A json or text block right after one is its output, white space
 // aside. A js block runs in Node.
 func TestPagesDoWhatTheySay(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/tutorial.md"} {
+	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/audit.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			_, blocks := readPage(t, page)

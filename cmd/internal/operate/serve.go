@@ -121,7 +121,6 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		}
 	}
 
-	paceCollector()
 	node, err := raftnode.Start(ctx, config)
 	if err != nil {
 		return err
