@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"example.com/cadastre/cmd/internal/connect"
+	"example.com/cadastre/cmd/internal/textfile"
 	"example.com/cadastre/eventlog/world"
 )
 
@@ -85,20 +82,10 @@ func (c *configApplyCommand) Run(ctx context.Context) error {
 
 // ReadSettings reads a patch of the settings from a file, or from standard input
 // if path is "-". It checks that the patch is a JSON object, not what it sets.
-func ReadSettings(path string) (_ world.JSON, err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return "", err
-		}
-		defer file.Close()
-	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSettingsBytes+1))
+func ReadSettings(path string) (world.JSON, error) {
+	text, err := textfile.Read(path, "settings", maxSettingsBytes)
 	if err != nil {
 		return "", err
-	}
-	if len(text) > maxSettingsBytes {
-		return "", fmt.Errorf("%s is larger than the %d KiB that settings may take", path, maxSettingsBytes>>10)
 	}
 	_, err = jsontext.AppendFormat(nil, text)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(bytes.TrimSpace(text)) > 0 {

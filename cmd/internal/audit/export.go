@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,9 +15,8 @@ import (
 )
 
 type exportCommand struct {
-	File  string `arg:"" help:"File to write, or - for standard output."`
-	Local bool   `help:"Take what the node has, without asking the leader. This works when the quorum is lost."`
-	connect.Flags
+	File string `arg:"" help:"File to write, or - for standard output."`
+	connect.Download
 }
 
 func (*exportCommand) Help() string {
@@ -30,18 +28,8 @@ Example:
 }
 
 func (c *exportCommand) Run(ctx context.Context) error {
-	auditor, err := c.Client()
+	stream, err := c.Open(ctx, (*client.Client).Audit)
 	if err != nil {
-		return err
-	}
-	var options []client.CallOption
-	if !c.Local {
-		options = append(options, client.Linearizable())
-	}
-	stream, err := auditor.Audit(ctx, options...)
-	if refusal, ok := errors.AsType[*client.Error](err); ok && !c.Local && refusal.Code == client.ErrUnavailable && refusal.Status != 0 {
-		return fmt.Errorf("%w; --local takes what this node has", err)
-	} else if err != nil {
 		return err
 	}
 	defer stream.Close()

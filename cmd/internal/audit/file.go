@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"example.com/cadastre/cmd/internal/textfile"
 	"example.com/cadastre/eventlog/proof"
 )
 
@@ -28,20 +26,16 @@ type heading struct {
 }
 
 // withText lends use a file's text, or standard input's if path is "-", and names the file in any error.
-func withText(path string, use func(*bufio.Reader) error) (err error) {
-	file, name := os.Stdin, "standard input"
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return err
+func withText(path string, use func(*bufio.Reader) error) error {
+	return textfile.With(path, func(text io.Reader) error {
+		if path == "-" {
+			path = "standard input"
 		}
-		defer file.Close()
-		name = path
-	}
-	// Redirection in PowerShell writes UTF-16, with a byte order mark.
-	if err := use(bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(file, chunkBytes), unicode.BOMOverride(transform.Nop)), chunkBytes)); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+		if err := use(bufio.NewReaderSize(text, chunkBytes)); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	})
 }
 
 // skipSpace returns the first byte that is not white space, and leaves it unread. At the end it is 0.

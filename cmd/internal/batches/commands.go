@@ -5,12 +5,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"example.com/cadastre/cmd/internal/textfile"
 )
 
 // maxSourceBytes is the limit of a request's body.
@@ -26,21 +24,11 @@ type Commands struct {
 }
 
 // readSource reads a script from a file, or from standard input if path is "-".
-func readSource(path string) (_ string, err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return "", err
-		}
-		defer file.Close()
-	}
-	// Editors on Windows put a byte order mark first, which Starlark does not take.
-	source, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSourceBytes+1))
+func readSource(path string) (string, error) {
+	source, err := textfile.Read(path, "a script", maxSourceBytes)
 	switch {
 	case err != nil:
 		return "", err
-	case len(source) > maxSourceBytes:
-		return "", fmt.Errorf("%s is larger than the %d KiB that a script may take", path, maxSourceBytes>>10)
 	case len(bytes.TrimSpace(source)) == 0:
 		return "", fmt.Errorf("%s is empty; a script defines run(ctx, args)", path)
 	case !utf8.Valid(source):

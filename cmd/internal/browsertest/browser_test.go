@@ -29,9 +29,18 @@ func require(t *testing.T, names ...string) string {
 	if os.Getenv("CADASTRE_REQUIRE_BROWSER") == "1" {
 		t.Fatal(need + ", and CADASTRE_REQUIRE_BROWSER=1 forbids skipping it")
 	}
+	toldOfSkips.Do(func() {
+		// Without -v, go test shows nothing that a passing package prints.
+		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+			defer terminal.Close()
+			fmt.Fprintf(terminal, "skipping browser tests: %s\n", need)
+		}
+	})
 	t.Skip(need)
 	return ""
 }
+
+var toldOfSkips sync.Once
 
 // A browser is one visitor: its tabs share their storage.
 type browser struct {

@@ -10,10 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"example.com/cadastre/api"
+	"example.com/cadastre/cmd/internal/textfile"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode"
 )
@@ -38,16 +36,14 @@ func (s Secret) Read() (string, error) {
 		return strings.TrimSpace(secret), nil
 	}
 	path := cmp.Or(s.SecretFile, filepath.Join(s.Data, "secret"))
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path, "a secret", 64<<10)
 	if errors.Is(err, fs.ErrNotExist) && s.SecretFile == "" {
 		return "", fmt.Errorf("%w at %s: name a node's data directory with --data, give --secret-file or set %s", ErrNoSecret, path, SecretVariable)
 	}
 	if err != nil {
 		return "", fmt.Errorf("reading the secret: %w", err)
 	}
-	// An editor or a shell on Windows may have put a byte-order mark before it.
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	return strings.TrimSpace(string(content)), err
+	return strings.TrimSpace(string(content)), nil
 }
 
 // Mint signs a token with the secret.

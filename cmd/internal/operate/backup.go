@@ -2,7 +2,6 @@ package operate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,9 +16,8 @@ import (
 )
 
 type backupCommand struct {
-	File  string `arg:"" help:"File to write, or - for standard output."`
-	Local bool   `help:"Take what the node has, without asking the leader. This works when the quorum is lost."`
-	connect.Flags
+	File string `arg:"" help:"File to write, or - for standard output."`
+	connect.Download
 }
 
 func (*backupCommand) Help() string {
@@ -31,38 +29,23 @@ Example:
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	admin, err := c.Client()
+	stream, err := c.Open(ctx, (*client.Client).Backup)
 	if err != nil {
 		return err
-	}
-	var newest world.Event
-	err = wholefile.Write(c.File, func(to io.Writer) (err error) {
-		newest, err = c.download(ctx, admin, to)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(os.Stderr, "Backed up %s.\n", describe(newest))
-	return nil
-}
-
-func (c *backupCommand) download(ctx context.Context, admin *client.Client, to io.Writer) (world.Event, error) {
-	var options []client.CallOption
-	if !c.Local {
-		options = append(options, client.Linearizable())
-	}
-	stream, err := admin.Backup(ctx, options...)
-	if refusal, ok := errors.AsType[*client.Error](err); ok && !c.Local && refusal.Code == client.ErrUnavailable && refusal.Status != 0 {
-		err = fmt.Errorf("%w; --local takes what this node has", err)
-	}
-	if err != nil {
-		return world.Event{}, err
 	}
 	defer stream.Close()
 	bar := progress.Bytes("Backing up", progress.Unknown)
 	defer bar.Close()
-	return raftnode.CheckBackup(ctx, io.TeeReader(stream, io.MultiWriter(to, bar)))
+	var newest world.Event
+	if err := wholefile.Write(c.File, func(to io.Writer) error {
+		newest, err = raftnode.CheckBackup(ctx, io.TeeReader(stream, io.MultiWriter(to, bar)))
+		return err
+	}); err != nil {
+		return err
+	}
+	bar.Close()
+	fmt.Fprintf(os.Stderr, "Backed up %s.\n", describe(newest))
+	return nil
 }
 
 func describe(newest world.Event) string {
