@@ -45,9 +45,10 @@ type Log struct {
 // Open opens or creates the log in dir. It takes over options, whose logger
 // must end the process on Fatalf: Pebble reports a failed sync in no other way.
 func Open(dir string, options *pebble.Options) (*Log, error) {
-	// Entries arrive in key order, are seldom read back and die young. Most are
-	// deleted before a flush; the rest are not worth compressing or filtering.
-	options.MemTableSize = 16 << 20
+	// A small memtable has Pebble soon write over its old journals, which halves
+	// the cost of a sync: a file that does not grow has no metadata to sync.
+	options.MemTableSize, options.MemTableStopWritesThreshold = 1<<20, 32
+	// Entries arrive in key order, are seldom read back and die young: not worth compressing or filtering.
 	options.Levels = []pebble.LevelOptions{{Compression: pebble.NoCompression, BlockSize: 32 << 10, TargetFileSize: 32 << 20}}
 	db, err := pebble.Open(dir, options)
 	if err != nil {
