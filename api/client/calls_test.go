@@ -125,6 +125,11 @@ func TestPlayersWithAwkwardIDs(t *testing.T) {
 	want(t, must(leader.Leaderboard(ctx, "score", 2)), "[{1 a%2Fb 4} {2 a b+c?d#e 3}]")
 	must(admin.Unban(ctx, "שלום"))
 	want(t, must(leader.Stats(ctx)).Totals["score"].Int(), "15")
+
+	must(admin.Place(ctx, client.WorldKey, client.Placement{Name: "Oakford", Owner: "100%"}))
+	want(t, len(all(leader.PlayerCities(ctx, "100%"))), "1")
+	must(admin.Erase(ctx, "100%"))
+	want(t, len(all(leader.PlayerCities(ctx, "100%"))), "0")
 }
 
 func TestLongListsArriveWhole(t *testing.T) {

@@ -73,6 +73,12 @@ func (c *Client) Unban(ctx context.Context, player string, options ...CallOption
 	return call[Ack](ctx, c, newWrite(http.MethodDelete, route("/v1/players/%s/ban", player), nil, options...))
 }
 
+// Erase removes a player's cities and timers, and erases their text from the
+// history for good. It needs the role admin.
+func (c *Client) Erase(ctx context.Context, player string, options ...CallOption) (Ack, error) {
+	return call[Ack](ctx, c, newWrite(http.MethodPost, route("/v1/players/%s/erase", player), nil, options...))
+}
+
 // namesPage is one page of any of the API's lists of keys or ids.
 type namesPage struct {
 	Cities, Buddies, Members []string

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+
+	"example.com/cadastre/cmd/internal/heap"
 )
 
 // frontVariable names the file of a frontPlan, and so makes this program a front.
@@ -56,6 +58,7 @@ func (l *lab) startFront(ctx context.Context, plan frontPlan) (server, error) {
 
 // runFront is the front's process.
 func runFront(ctx context.Context, planFile string) error {
+	heap.Pace() // As Cadastre does.
 	var plan frontPlan
 	encoded, err := os.ReadFile(planFile)
 	if err == nil {

@@ -19,13 +19,15 @@ const mapsPath = "/v1/maps/"
 const counters = 20
 
 // deltas add 1 to the first counter, whose total therefore counts the reports.
-var deltas = func() string {
+var deltas = deltasOf(func(counter int) int { return counter })
+
+func deltasOf(delta func(counter int) int) string {
 	var members []string
 	for i := 1; i <= counters; i++ {
-		members = append(members, fmt.Sprintf(`"counter%02d":%d`, i, i))
+		members = append(members, fmt.Sprintf(`"counter%02d":%d`, i, delta(i)))
 	}
 	return "{" + strings.Join(members, ",") + "}"
-}()
+}
 
 // tokens are minted ahead, so that the generator signs nothing.
 type tokens struct {
@@ -76,19 +78,21 @@ func (l *lab) edit(cities int) func(n int) request {
 
 // report has the players take turns.
 func (l *lab) report(n int) request {
-	return request{method: http.MethodPost, path: "/v1/stats", token: l.tokens.players[n%l.Players], body: "{" + l.reportFields(n) + "}"}
+	return request{method: http.MethodPost, path: "/v1/stats", token: l.tokens.players[n%l.Players], body: "{" + l.reportFields(n, deltas) + "}"}
 }
 
-func (l *lab) reportFields(n int) string {
+func (l *lab) reportFields(n int, deltas string) string {
 	return `"client":"tab-1","n":` + strconv.Itoa(n/l.Players+1) + `,"deltas":` + deltas
 }
 
 // relayReports is a game's server passing on its players' reports.
-func (l *lab) relayReports(n int) request {
+func (l *lab) relayReports(n int) request { return l.relay(n, func() string { return deltas }) }
+
+func (l *lab) relay(n int, deltas func() string) request {
 	commands := make([]string, l.Reports)
 	for i := range commands {
 		number := n*l.Reports + i
-		commands[i] = `{"op":"stats","player":"p` + strconv.Itoa(number%l.Players) + `",` + l.reportFields(number) + "}"
+		commands[i] = `{"op":"stats","player":"p` + strconv.Itoa(number%l.Players) + `",` + l.reportFields(number, deltas()) + "}"
 	}
 	return request{method: http.MethodPost, path: "/v1/commands", token: l.tokens.server, body: `{"commands":[` + strings.Join(commands, ",") + "]}"}
 }

@@ -23,6 +23,7 @@ var rows = []struct {
 	{"reads", "reads at each level of the map", (*lab).readsRow},
 	{"latency", "one connection, one placement at a time", (*lab).latencyRow},
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
+	{"growth", "disk for a stat report, with its history", (*lab).growthRow},
 	{"footprint", "memory, restart time and disk of a full world", (*lab).footprintRow},
 	{"history", "verifying, replaying, proofs and past views of a full world", (*lab).historyRow},
 	{"scale", "placements, edits and city reads, nearly full against nearly empty", (*lab).scaleRow},
