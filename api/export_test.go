@@ -1,4 +1,4 @@
 package api
 
-// MaxCatchUp lets a test make an hour pass.
-var MaxCatchUp = &maxCatchUp
+// CatchUpHorizon lets a test make an hour pass.
+var CatchUpHorizon = &catchUpHorizon

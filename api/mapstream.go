@@ -14,8 +14,8 @@ import (
 	"example.com/cadastre/raftnode"
 )
 
-// maxCatchUp keeps a stream from being a way into history, which is for auditors.
-var maxCatchUp = time.Hour
+// catchUpHorizon keeps a stream from being a way into history, which is for auditors.
+var catchUpHorizon = func() time.Time { return time.Now().Add(-time.Hour) }
 
 // A mapStream sends each change under one key, in order and once.
 type mapStream struct {
@@ -107,7 +107,7 @@ func (m *mapStream) follow() error {
 // catchUp sends one parcel from the history index. It does not hold the store while it writes.
 func (m *mapStream) catchUp(upTo world.Seq) error {
 	missed, tooOld := parcel{last: upTo}, false
-	oldest := world.TimeOf(time.Now().Add(-maxCatchUp))
+	oldest := world.TimeOf(catchUpHorizon())
 	err := m.server.withStore(func(store *projections.Store) error {
 		for record, err := range store.Events(m.open, projections.Filter{Under: &m.key}, m.cursor, upTo) {
 			if err != nil {

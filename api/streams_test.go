@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -214,12 +215,13 @@ func TestTheStatsStreamWaitsForItsIntervalAndIsRetunedWhileOpen(t *testing.T) {
 }
 
 func TestOnlyAnAuditorCatchesUpOnOldChanges(t *testing.T) {
-	hour := *api.MaxCatchUp
-	t.Cleanup(func() { *api.MaxCatchUp = hour })
-	*api.MaxCatchUp = -time.Minute
+	anHourAgo := *api.CatchUpHorizon
+	t.Cleanup(func() { *api.CatchUpHorizon = anHourAgo })
+	*api.CatchUpHorizon = sync.OnceValue(time.Now) // All before the first stream is old, and nothing after it.
 	s := serve(t, "")
 	quiet := "/v1/maps/Map_1,1/stream?after=0"
 	s.do("ada", "POST "+oakford, `{"name":"Oakford"}`).is(201)
+	time.Sleep(2 * time.Millisecond) // Events are dated to the millisecond.
 	s.watch("auditor", oakford+"/stream?after=0").expect("", `{"seq":2}`)
 	late, missedNothing := s.watch("ada", oakford+"/stream?after=0"), s.watch("ada", quiet)
 	late.expect("reset", `{"seq":2}`)
