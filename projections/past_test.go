@@ -63,6 +63,9 @@ func TestThePastIsWhatWasServed(t *testing.T) {
 				types[event.Type] = true
 			}
 		})
+		if testing.Short() {
+			return
+		}
 	}
 	if seen := slices.Sorted(maps.Keys(types)); !slices.Equal(seen, world.EventTypes()) {
 		t.Errorf("the histories have only the events %q", seen)
