@@ -6,7 +6,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"net"
+	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -48,10 +51,26 @@ func (b *lockedBuffer) String() string {
 	return b.buffer.String()
 }
 
+var portsTried atomic.Int32
+
+// steadyAddress returns an address that stays free while its node is down: the
+// port is below those that the kernel and the tests of the commands hand out.
+func steadyAddress(t testing.TB) string {
+	const first, count = 8000, 2000
+	for range count {
+		address := fmt.Sprint("127.0.0.1:", first+(os.Getpid()*500+int(portsTried.Add(1)))%count)
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+	t.Fatal("found no free port")
+	return ""
+}
+
 // newNode prepares a node, which is closed when the test ends.
 func newNode(t testing.TB, id string, adjust ...func(*Config)) *testNode {
 	n := &testNode{log: new(lockedBuffer)}
-	n.config = Config{Dir: "/data", ID: id, Secret: testSecret, FS: vfs.NewStrictMem(), Logger: slog.New(slog.NewTextHandler(n.log, nil))}
+	n.config = Config{Dir: "/data", ID: id, Raft: steadyAddress(t), Secret: testSecret, FS: vfs.NewStrictMem(), Logger: slog.New(slog.NewTextHandler(n.log, nil))}
 	n.config.Fatal = func(err error) { panic(err) }
 	for _, change := range adjust {
 		change(&n.config)

@@ -2,8 +2,6 @@ package harness
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -257,24 +255,4 @@ func Leader(t testing.TB, nodes ...*Node) (leader *Node, followers []*Node) {
 		return leader != nil
 	})
 	return leader, followers
-}
-
-var givenAddresses sync.Map
-
-// FreeAddress returns an address on loopback that nothing listens on. Its port
-// is below those that the kernel hands out, so it stays free while a node is down.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	for range 1000 {
-		address := fmt.Sprint("127.0.0.1:", 10_000+rand.N(22_000))
-		if _, given := givenAddresses.LoadOrStore(address, true); given {
-			continue
-		}
-		if listener, err := net.Listen("tcp", address); err == nil {
-			listener.Close()
-			return address
-		}
-	}
-	t.Fatal("found no free port")
-	return ""
 }
