@@ -16,6 +16,7 @@ export function summaryCard(grid, path, settings) {
   const [fullness, advice] = [html("p", { class: "quiet" }), html("p", { class: "quiet" })];
   const found = button(grid.ancestors(path).length ? "Found a city anywhere here" : "Found a city anywhere", () => askToFound(path, settings), "primary wide");
   found.id = "found";
+  found.hidden = true; // Until the map is known: the figures above would push it from under the pointer.
   return {
     element: html(
       "section",
