@@ -55,9 +55,12 @@ var portsTried atomic.Int32
 
 // steadyAddress returns an address that stays free while its node is down: the
 // port is below those that the kernel and the tests of the commands hand out.
+// Their harness.FreeAddress cannot be imported here. Trying a port by listening
+// is safe only while no parallel test of this package starts a script's worker.
 func steadyAddress(t testing.TB) string {
 	const first, count = 8000, 2000
 	for range count {
+		// The process id keeps two runs at once apart, most of the time.
 		address := fmt.Sprint("127.0.0.1:", first+(os.Getpid()*500+int(portsTried.Add(1)))%count)
 		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
 			return address

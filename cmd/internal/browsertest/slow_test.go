@@ -15,13 +15,9 @@ func TestTheOfferToFoundWaitsForTheMap(t *testing.T) {
 
 	w.node.Signal(syscall.SIGSTOP)
 	page.click(".breadcrumb a", "World")
-	page.sees(".place h1", "World")
-	offered := await[[1]bool](page, `[Boolean(%s)]`, find("#found", ""))
+	page.until(`%s && !%s`, find(".place h1", "World"), find("#found", ""))
 	w.node.Signal(syscall.SIGCONT)
 	page.sees("#city-count", "0")
-	if offered[0] {
-		t.Error("the button is there before the map")
-	}
 	page.found("Oakford")
 	page.sees("#city", "Oakford")
 }
