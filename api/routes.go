@@ -54,6 +54,7 @@ func (s *Server) addRoutes() {
 	s.route(get, "/ping", anyone, s.candyBoxPing)
 
 	s.routeBatches()
+	s.routeTimers()
 	s.routeHistory()
 
 	s.route(get, "/v1/config", readers, s.readSettings)

@@ -108,6 +108,9 @@ func New(node *raftnode.Node, options Options) *Server {
 // http.ErrServerClosed.
 func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(listener) }
 
+// ServeHTTP answers one request that another server has received.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
+
 // Shutdown ends all streams, and waits for the other requests that are under way.
 // Those that outlast the context are cut off.
 func (s *Server) Shutdown(ctx context.Context) error {

@@ -98,3 +98,10 @@ func (s *State) putTimer(t world.Timer, row, entry string) {
 		s.put(under(ownTimerPrefix, t.Player)+string(t.ID), entry)
 	}
 }
+
+func (s *State) digestTimers(d *digester) {
+	for t := range s.Timers(world.Timer{}) {
+		d.fact("timer", d.start().text(string(t.ID)).signed(int64(t.Due)).text(t.Batch).
+			text(string(t.Player)).text(t.Actor.String()).text(string(t.Args)))
+	}
+}

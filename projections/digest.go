@@ -25,6 +25,7 @@ func (s *State) Digest() string {
 	s.digestPlayers(&d)
 	s.digestStats(&d)
 	s.digestPending(&d)
+	s.digestSteps(&d)
 	d.out.Flush()
 	return digestVersion + ":" + hex.EncodeToString(hash.Sum(nil))
 }
@@ -123,10 +124,7 @@ func (s *State) digestPending(d *digester) {
 	for batch := range s.Batches() {
 		d.fact("batch", d.start().text(batch.Name).number(uint64(batch.Version)).flag(batch.ForPlayers).text(batch.Source))
 	}
-	for t := range s.Timers(world.Timer{}) {
-		d.fact("timer", d.start().text(string(t.ID)).signed(int64(t.Due)).text(t.Batch).
-			text(string(t.Player)).text(t.Actor.String()).text(string(t.Args)))
-	}
+	s.digestTimers(d)
 	for dayAndID, row := range s.scan(receiptPrefix, "") {
 		if receipt, live := s.parseReceipt(row, s.time); live {
 			d.fact("receipt", d.start().text(dayAndID[8:]).text(receipt.Retry.Fingerprint).number(uint64(receipt.Answer.Seq)))

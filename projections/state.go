@@ -66,8 +66,10 @@ func (s *State) Fold(e *world.Event) {
 		s.foldBuddy(change.Trust, "")
 	case *world.ClanFounded, *world.ClanInvited, *world.ClanUninvited, *world.ClanJoined, *world.ClanLeft:
 		s.foldClan(change)
-	case *world.BatchStored, *world.BatchRan, *world.TimerSet, *world.TimerCancelled, *world.TimerFailed:
+	case *world.BatchStored, *world.BatchRan, *world.TimerSet, *world.TimerCancelled, *world.TimerFailed, *world.TimerRetried:
 		s.foldBatch(e)
+	case *world.ErasureBegan, *world.LeaderboardFilled:
+		s.foldStep(e)
 	case *world.WorldCreated, *world.EpochStarted, *world.ConfigChanged:
 		s.foldSettings(change)
 		s.foldTotals(e)

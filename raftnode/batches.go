@@ -8,8 +8,7 @@ import (
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
-	"example.com/cadastre/raftnode/internal/queue"
-	"example.com/cadastre/raftnode/internal/runner"
+	"example.com/cadastre/raftnode/internal/rules"
 )
 
 // A Trial is what a call of a batch would do.
@@ -75,7 +74,10 @@ func (n *Node) firstResult(ctx context.Context, seq world.Seq) (world.JSON, erro
 
 // lead runs while this node leads, once its state holds all that was committed
 // before. The context ends with the lead, and Close waits for lead to return.
-func (n *Node) lead(ctx context.Context) { n.runner.FireTimers(ctx) }
+func (n *Node) lead(ctx context.Context) {
+	n.workers.Go(func() { n.takeSteps(ctx) })
+	n.runner.FireTimers(ctx)
+}
 
 // A replica is a Node as its runner sees it.
 type replica struct{ *Node }
@@ -89,42 +91,8 @@ func (r replica) Read(read func(*projections.View) error) error {
 	return store.Read(read)
 }
 
+func (r replica) Format() rules.Format { return rules.Format(r.format()) }
+
 func (r replica) Propose(ctx context.Context, request world.Request) (world.Result, error) {
 	return r.propose(ctx, request)
 }
-
-// Alone waits for the lock, and for its own entries, in other goroutines: a Raft
-// future can hang for good at shutdown (hashicorp/raft#498).
-func (r replica) Alone(ctx context.Context, do func(runner.Propose) error) error {
-	locked := make(chan struct{})
-	go func() {
-		r.handingOver.Lock()
-		select {
-		case locked <- struct{}{}:
-		case <-ctx.Done():
-			r.handingOver.Unlock()
-		}
-	}()
-	select {
-	case <-locked:
-		defer r.handingOver.Unlock()
-		return do(r.proposeAlone)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// proposeAlone goes past the queue, whose lanes wait for the lock that the caller holds.
-func (r replica) proposeAlone(ctx context.Context, request world.Request) (world.Result, error) {
-	if !r.reign.Load().mine {
-		return world.Result{}, errNotLeader
-	}
-	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) {
-		lane := queue.New(aloneLimits, r.apply)
-		defer lane.Close()
-		results, _, err := lane.Send(ctx, parcel)
-		return results, err
-	})
-}
-
-var aloneLimits = queue.Limits{Lanes: 1, Bytes: maxRequestBytes, Callers: 1, Wait: leaderPatience, Answer: requestTimeout}

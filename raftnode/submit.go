@@ -12,7 +12,6 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/machine"
 	"example.com/cadastre/raftnode/internal/queue"
-	"example.com/cadastre/raftnode/internal/transport"
 )
 
 const (
@@ -35,7 +34,19 @@ var proposalLimits = queue.Limits{
 // rules is in the Result. The error is a *world.Rejection: OutcomeUnknown if the
 // request may have been applied, and any other code if it surely was not.
 func (n *Node) Submit(ctx context.Context, request world.Request) (world.Result, error) {
-	switch command := request.Command.(type) {
+	result, err := n.submit(ctx, request)
+	if err != nil || result.Rejection != nil {
+		return result, err
+	}
+	return n.awaitSteps(ctx, request, result)
+}
+
+func (n *Node) submit(ctx context.Context, request world.Request) (world.Result, error) {
+	command := request.Command
+	if conditional, is := command.(*world.Conditional); is {
+		command = conditional.Command
+	}
+	switch command := command.(type) {
 	case *world.Call:
 		return n.submitCall(ctx, request)
 	case *world.StoreBatch:
@@ -112,35 +123,6 @@ func (n *Node) enqueue(ctx context.Context, parcel queue.Parcel) ([]world.Result
 		}
 	}
 	return n.proposals.Send(ctx, parcel)
-}
-
-// checkFormat refuses what some member could not apply. Old and new builds run
-// side by side in a rolling upgrade.
-func checkFormat(servers []raft.Server, needed byte) error {
-	for _, server := range servers {
-		if known := transport.MemberAt(server.Address).Format; known < int(needed) {
-			return world.Reject(world.Unavailable, "this command needs entry format %d, and the node %s knows %d: upgrade or remove it", needed, server.ID, known)
-		}
-	}
-	return nil
-}
-
-// commit makes a parcel an entry, and returns once it is applied here.
-func (n *Node) commit(parcel queue.Parcel) ([]world.Result, world.Seq, error) {
-	n.handingOver.RLock()
-	defer n.handingOver.RUnlock()
-	return n.apply(parcel)
-}
-
-func (n *Node) apply(parcel queue.Parcel) ([]world.Result, world.Seq, error) {
-	began := time.Now()
-	future := n.raft().Apply(machine.NewEntry(parcel.Format, world.TimeOf(began), parcel.Requests), leaderPatience)
-	if err := future.Error(); err != nil {
-		return nil, 0, fromRaft(err)
-	}
-	n.commitSeconds.Observe(time.Since(began).Seconds())
-	outcome := future.Response().(machine.Outcome)
-	return outcome.Results, outcome.Seq, nil
 }
 
 // fromRaft tells the failures that keep an entry out of the log from the rest.

@@ -50,6 +50,7 @@ var changeTypes = map[protowire.Number]Change{
 	18: &BatchStored{}, 19: &BuddyAdded{}, 20: &BuddyRemoved{}, 21: &ClanFounded{}, 22: &ClanInvited{},
 	23: &ClanUninvited{}, 24: &ClanJoined{}, 25: &ClanLeft{}, 26: &PlayerBanned{}, 27: &PlayerUnbanned{},
 	28: &PlayerErased{}, 29: &ConfigChanged{}, 30: &WorldCreated{}, 31: &EpochStarted{},
+	32: &TimerRetried{}, 33: &ErasureBegan{}, 34: &LeaderboardFilled{},
 }
 
 var changes = newUnion(changeTypes)

@@ -26,6 +26,8 @@ const (
 	OutOfBounds     Code = "out_of_bounds"
 	KeyReused       Code = "key_reused"
 	BatchFailed     Code = "batch_failed"
+	TimerLimit      Code = "timer_limit"
+	Paused          Code = "paused"          // not applied
 	Unavailable     Code = "unavailable"     // not applied
 	DiskFull        Code = "disk_full"       // not applied
 	OutcomeUnknown  Code = "outcome_unknown" // perhaps applied

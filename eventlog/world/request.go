@@ -37,6 +37,7 @@ var commands = newUnion(map[protowire.Number]Command{
 	9: &Group{}, 10: &Refuse{}, 11: &Call{}, 12: &RunBatch{}, 13: &Schedule{}, 14: &CancelTimer{},
 	15: &FailTimer{}, 16: &StoreBatch{}, 17: &SetBuddy{}, 18: &FoundClan{}, 19: &SetMember{},
 	20: &SetBan{}, 21: &Erase{}, 22: &Configure{}, 23: &CreateWorld{}, 24: &StartEpoch{},
+	25: &RetryTimer{}, 26: &Step{}, 27: &Conditional{},
 })
 
 func (r *Request) fields(c *codec) {

@@ -23,6 +23,8 @@ type Settings struct {
 	UpdateInterval     Thousandths        `json:"update_interval"` // of a second
 	Stats              map[string]Stat    `json:"stats"`
 	Derived            map[string]Derived `json:"derived"`
+	MaxTimersPerPlayer int64              `json:"max_timers_per_player,omitzero"` // 0 is no limit
+	Paused             bool               `json:"paused,omitzero"`
 }
 
 // A WriteKind is a family of writes that players may be allowed.

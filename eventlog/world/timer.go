@@ -82,3 +82,14 @@ func (v *TimerFailed) fields(c *codec) {
 	v.Timer.fields(c)
 	text(c, 5, &v.Code)
 }
+
+// RetryTimer makes a failed timer pending again, and due at once.
+type RetryTimer struct{ ID TimerID }
+
+func (*RetryTimer) command()          {}
+func (v *RetryTimer) fields(c *codec) { text(c, 1, &v.ID) }
+
+// TimerRetried has no text: the timer keeps its arguments.
+type TimerRetried struct{ Timer }
+
+func (*TimerRetried) Type() string { return "timer_retried" }

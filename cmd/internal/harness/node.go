@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -22,6 +23,8 @@ type Node struct {
 	Raft string
 	Args []string // further flags
 	Env  []string
+	// Program is another build to run, in place of this tree's.
+	Program string
 
 	t       testing.TB
 	logPath string
@@ -76,6 +79,7 @@ func (n *Node) Command() *exec.Cmd {
 	n.t.Helper()
 	command := Command(n.t, append([]string{"serve", "--data", n.Dir, "--id", n.ID, "--http", n.HTTP, "--raft", n.Raft}, n.Args...)...)
 	command.Env = append(command.Env, n.Env...)
+	command.Path = cmp.Or(n.Program, command.Path)
 	return command
 }
 

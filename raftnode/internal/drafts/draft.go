@@ -13,6 +13,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/claims"
+	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/scripts"
 )
 
@@ -34,6 +35,7 @@ type Run struct {
 	Timer  world.TimerID  // that caused it, if any
 	Args   world.JSON
 	Now    world.Time
+	Format rules.Format
 }
 
 // A Draft is what came of a Run.

@@ -58,7 +58,7 @@ func spot(key string) world.Spot {
 }
 
 func (r realm) apply(by world.Actor, command world.Command) world.Result {
-	result, _ := rules.Apply(r.state, now, world.Request{Actor: by, Command: command})
+	result, _ := rules.Apply(r.state, rules.Stamp{Format: rules.Newest, Time: now}, world.Request{Actor: by, Command: command})
 	return result
 }
 

@@ -21,7 +21,7 @@ import (
 // write puts a command to the rules. If they refuse it, that depends on the
 // things that it would have changed, as if the script had read them.
 func (d *Draft) write(command world.Command, changes ...world.Read) error {
-	result := rules.Draft(d.overlay, d.Now, world.Call{Name: d.Batch.Name, Player: d.Player}, command)
+	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, command)
 	if result.Rejection != nil {
 		if len(changes) > 0 {
 			d.read(changes[0])

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/rules"
 )
 
 // Format is the newest kind of entry that this build applies. An entry is:
@@ -16,7 +17,7 @@ import (
 //
 // One with no request is a barrier: it changes nothing, and once it is applied,
 // so is everything that was committed before it.
-const Format = 1
+const Format = 2
 
 const (
 	headerBytes = 1 + 8 + 32
@@ -34,6 +35,10 @@ func AppendRequest(buffer []byte, request *world.Request) (_ []byte, format byte
 	start := len(buffer) + lengthBytes
 	buffer = world.Encode(append(buffer, 0, 0, 0, 0), request)
 	binary.BigEndian.PutUint32(buffer[start-lengthBytes:], uint32(len(buffer)-start))
+	switch request.Command.(type) {
+	case *world.RetryTimer, *world.CancelTimer, *world.Step, *world.Conditional:
+		return buffer, 2, nil
+	}
 	return buffer, 1, nil
 }
 
@@ -47,7 +52,7 @@ func NewEntry(format byte, now world.Time, requests []byte) []byte {
 }
 
 type entry struct {
-	time     world.Time
+	stamp    rules.Stamp
 	seed     [32]byte
 	requests []world.Request
 }
@@ -61,7 +66,8 @@ func parseEntry(data []byte) (entry, error) {
 	if len(data) < headerBytes {
 		return entry{}, errDamaged
 	}
-	e := entry{time: world.Time(binary.BigEndian.Uint64(data[1:])), seed: [32]byte(data[9:headerBytes])}
+	stamp := rules.Stamp{Format: rules.Format(data[0]), Time: world.Time(binary.BigEndian.Uint64(data[1:]))}
+	e := entry{stamp: stamp, seed: [32]byte(data[9:headerBytes])}
 	var encoded [][]byte
 	for rest := data[headerBytes:]; len(rest) > 0; {
 		if len(rest) < lengthBytes || int(binary.BigEndian.Uint32(rest)) > len(rest)-lengthBytes {

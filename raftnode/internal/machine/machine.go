@@ -15,7 +15,6 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/datadir"
-	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/snapshots"
 )
 
@@ -98,6 +97,9 @@ func (m *Machine) Hold() *projections.Store {
 // Seq returns the newest event.
 func (m *Machine) Seq() world.Seq { return m.store.Load().Seq() }
 
+// Settings returns the current settings.
+func (m *Machine) Settings() *world.Settings { return m.store.Load().Settings() }
+
 // Applied returns the index of the last entry whose effects can be read.
 func (m *Machine) Applied() uint64 { return m.applied.Load() }
 
@@ -129,7 +131,6 @@ func (m *Machine) ApplyBatch(logs []*raft.Log) []any {
 func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 	outcomes := make([]any, len(logs))
 	before := m.Seq()
-	seq := before
 	for i, log := range logs {
 		// At a start Raft replays from the last snapshot, and the state is past that.
 		if log.Index <= m.position.Index {
@@ -145,14 +146,7 @@ func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 			if err != nil {
 				return nil, fmt.Errorf("cannot apply entry %d of the write-ahead log: %w", log.Index, err)
 			}
-			results := make([]world.Result, len(entry.requests))
-			for j, request := range entry.requests {
-				var events []world.Event
-				results[j], events = rules.Apply(m.writer.State(), entry.time, request)
-				m.writer.Append(events, entry.seed)
-				seq += world.Seq(len(events))
-			}
-			outcomes[i] = Outcome{results, seq}
+			outcomes[i] = m.decide(entry)
 		}
 	}
 	if m.position.Index == m.Applied() {
@@ -162,7 +156,7 @@ func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 		return nil, fmt.Errorf("cannot commit entry %d to the state: %w", m.position.Index, err)
 	}
 	m.applied.Store(m.position.Index)
-	if seq != before {
+	if m.Seq() != before {
 		m.wake()
 	}
 	return outcomes, nil

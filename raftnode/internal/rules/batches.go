@@ -24,8 +24,8 @@ func Admit(state *projections.State, by world.Actor, call world.Call) (projectio
 
 // Draft decides one command of a running script and folds it into draft, so that
 // the script sees its own writes. The call's Player is the one for whom it runs.
-func Draft(draft *projections.State, stamp world.Time, call world.Call, command world.Command) world.Result {
-	t := turn{State: draft, now: max(stamp, draft.Time()), actor: world.System, batch: &call}
+func Draft(draft *projections.State, stamp Stamp, call world.Call, command world.Command) world.Result {
+	t := turn{State: draft, stamp: stamp, now: max(stamp.Time, draft.Time()), actor: world.System, batch: &call}
 	return t.answer(command)
 }
 

@@ -51,7 +51,7 @@ func (g *game) commit() { must(g.t, g.store.Writer().Commit(nil)) }
 func (g *game) wait(d time.Duration) { g.now = g.now.Add(d) }
 
 func (g *game) submit(request world.Request) world.Result {
-	result, events := rules.Apply(g.store.Writer().State(), g.now, request)
+	result, events := rules.Apply(g.store.Writer().State(), rules.Stamp{Format: rules.Newest, Time: g.now}, request)
 	g.store.Writer().Append(events, [32]byte{})
 	return result
 }

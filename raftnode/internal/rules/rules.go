@@ -17,18 +17,19 @@ import (
 // anything, or runs inside atomically: a rejected command leaves no trace.
 type turn struct {
 	*projections.State
-	now    world.Time
+	stamp  Stamp
+	now    world.Time // log time, which never goes back
 	actor  world.Actor
 	batch  *world.Call // while a script's commands are decided
 	events []world.Event
 }
 
 // Apply decides a request at the leader's stamp, and folds its events into state.
-func Apply(state *projections.State, stamp world.Time, request world.Request) (world.Result, []world.Event) {
-	if result, repeated := Recall(state, stamp, request); repeated {
+func Apply(state *projections.State, stamp Stamp, request world.Request) (world.Result, []world.Event) {
+	if result, repeated := Recall(state, stamp.Time, request); repeated {
 		return result, nil
 	}
-	t := turn{State: state, now: max(stamp, state.Time()), actor: request.Actor}
+	t := turn{State: state, stamp: stamp, now: max(stamp.Time, state.Time()), actor: request.Actor}
 	result := t.answer(request.Command)
 	if request.Retry.ID != "" && len(t.events) > 0 {
 		last := &t.events[len(t.events)-1]
@@ -64,6 +65,9 @@ func (t *turn) answer(command world.Command) world.Result {
 
 func (t *turn) decide(command world.Command) (world.Result, error) {
 	var none world.Result
+	if err := t.awaitsSteps(command); err != nil {
+		return none, err
+	}
 	switch c := command.(type) {
 	case *world.Place:
 		return t.place(c)
@@ -101,6 +105,12 @@ func (t *turn) decide(command world.Command) (world.Result, error) {
 		return none, t.cancelTimer(c)
 	case *world.FailTimer:
 		return none, t.failTimer(c)
+	case *world.RetryTimer:
+		return none, t.retryTimer(c)
+	case *world.Step:
+		return none, t.step(c)
+	case *world.Conditional:
+		return t.conditional(c)
 	case *world.Call:
 		return none, world.Reject(world.Invalid, "a batch is called on its own, not among other commands")
 	case *world.Configure:

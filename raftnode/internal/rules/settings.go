@@ -50,7 +50,7 @@ func (t *turn) configure(c *world.Configure) error {
 		return world.Reject(world.Invalid, "the grid is fixed once a city has been placed")
 	}
 	if stored := settings.JSON(); stored != t.Settings().JSON() {
-		t.record(&world.ConfigChanged{Settings: stored, Patch: c.Patch})
+		t.changeSettings(&world.ConfigChanged{Settings: stored, Patch: c.Patch}, settings)
 	}
 	return nil
 }

@@ -61,3 +61,7 @@ func (t *turn) inScript() error {
 	}
 	return nil
 }
+
+func (t *turn) retryTimer(c *world.RetryTimer) error {
+	return cmp.Or(t.require(world.RoleAdmin), world.Reject(world.NotFound, "the timer %q has not failed", c.ID))
+}

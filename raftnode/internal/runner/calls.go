@@ -31,7 +31,7 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 		// The worker first, so that the moment which it sees is fresh.
 		err = pool.Lend(waiting, call.Name, func(worker *scripts.Worker) error {
 			return r.node.Read(func(view *projections.View) error {
-				p = planCall(worker, &view.State, request)
+				p = r.planCall(worker, &view.State, request)
 				return nil
 			})
 		})
@@ -46,7 +46,7 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 	return p.result, nil
 }
 
-func planCall(worker *scripts.Worker, state *projections.State, request world.Request) plan {
+func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, request world.Request) plan {
 	call, stamp := request.Command.(*world.Call), now(state)
 	if result, repeated := rules.Recall(state, stamp, request); repeated {
 		return plan{result: result}
@@ -58,7 +58,7 @@ func planCall(worker *scripts.Worker, state *projections.State, request world.Re
 		request.Command = &world.RunBatch{Call: world.Call{Name: call.Name, Player: call.Player}}
 		return plan{request: request}
 	}
-	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: stamp})
+	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: stamp, Format: r.node.Format()})
 	request.Command = draft.Command(call.Player)
 	return plan{request: request, needs: draft.Needs, drafts: []*drafts.Draft{draft}}
 }

@@ -18,6 +18,7 @@ import (
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/claims"
 	"example.com/cadastre/raftnode/internal/drafts"
+	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/scripts"
 )
 
@@ -38,6 +39,8 @@ var (
 type Node interface {
 	// Read calls read with the world as of now.
 	Read(read func(*projections.View) error) error
+	// Format returns that of an entry proposed now.
+	Format() rules.Format
 	// Propose commits a request, if this node leads.
 	Propose(context.Context, world.Request) (world.Result, error)
 	// Alone calls do once no entry is in flight, and lets none follow but those

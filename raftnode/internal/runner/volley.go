@@ -55,7 +55,7 @@ func (v *volley) compose(ctx context.Context) (p plan, err error) {
 
 // run drafts a timer, and folds the outcome into state.
 func (v *volley) run(ctx context.Context, state *projections.State, timer projections.PendingTimer) (*drafts.Draft, error) {
-	run := drafts.Run{Batch: state.Batch(timer.Batch), Player: timer.Player, Timer: timer.ID, Args: timer.Args, Now: max(now(state), v.horizon)}
+	run := drafts.Run{Batch: state.Batch(timer.Batch), Player: timer.Player, Timer: timer.ID, Args: timer.Args, Now: max(now(state), v.horizon), Format: v.node.Format()}
 	draft := v.failures[timer.ID]
 	if draft == nil || draft.Batch.Version != run.Batch.Version {
 		// A timer has no caller to try again, so a stalled machine must not cost it its one run.
@@ -75,11 +75,11 @@ func (v *volley) run(ctx context.Context, state *projections.State, timer projec
 	if draft.Failed() && len(draft.Reads) == 0 {
 		v.failures[timer.ID] = draft
 	}
-	if result, _ := rules.Apply(state, run.Now, world.Request{Actor: world.System, Command: draft.Command("")}); result.Rejection != nil {
+	if result, _ := rules.Apply(state, rules.Stamp{Format: run.Format, Time: run.Now}, world.Request{Actor: world.System, Command: draft.Command("")}); result.Rejection != nil {
 		// The rules took each of its writes, and should take them all. If they do
 		// not, this timer fails, for it would otherwise be first in line for ever.
 		draft.Failure, draft.Commands = &scripts.Failure{Summary: result.Rejection.Detail}, nil
-		rules.Apply(state, run.Now, world.Request{Actor: world.System, Command: draft.Command("")})
+		rules.Apply(state, rules.Stamp{Format: run.Format, Time: run.Now}, world.Request{Actor: world.System, Command: draft.Command("")})
 	}
 	return draft, nil
 }

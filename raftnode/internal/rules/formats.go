@@ -1,0 +1,36 @@
+package rules
+
+import "example.com/cadastre/eventlog/world"
+
+// A Format names the rules by which an entry is decided. The rules of a format
+// never change once it is released. All that differs between formats is asked
+// of the methods in this file.
+type Format byte
+
+// The formats.
+const (
+	First  Format = 1
+	Newest Format = 2
+)
+
+// A Stamp is what the leader gave an entry.
+type Stamp struct {
+	Format Format
+	Time   world.Time // by the leader's clock, so it may lie before the last event's
+}
+
+// KeepsFailedTimers reports whether a timer that fails waits to be retried or cancelled.
+func (f Format) KeepsFailedTimers() bool { return f > First }
+
+// MeasuresByStamp reports whether delays and allowances run by the leader's
+// clock, and not by log time, which a clock that ran ahead leaves in the future.
+func (f Format) MeasuresByStamp() bool { return f > First }
+
+// RecordsEveryN reports whether a report that changes no stat still records its n.
+func (f Format) RecordsEveryN() bool { return f > First }
+
+// WorksInSteps reports whether work that grows with the world is spread over entries.
+func (f Format) WorksInSteps() bool { return f > First }
+
+// RefusesDotNames reports whether "." and "..", which no URL can reach, are refused as new names.
+func (f Format) RefusesDotNames() bool { return f > First }
