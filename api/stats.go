@@ -68,6 +68,8 @@ func (s *Server) readLeaderboard(c *call) error {
 			return nil, world.Reject(world.UnknownStat, "%.64q is not among the stats in this world's settings", name)
 		case !stat.Leaderboard:
 			return nil, world.Reject(world.NotFound, `the stat %q has no leaderboard; "leaderboard": true in its settings starts one`, name)
+		case v.Filling(name):
+			return nil, world.Reject(world.Unavailable, "the leaderboard of %q has just been started, and is still being filled", name)
 		}
 		entries, _ := firstOf(v.Leaderboard(name), limit)
 		return struct {

@@ -13,6 +13,7 @@ import (
 
 func (s *State) foldErasure(player world.PlayerID) {
 	s.put(frameKey(erasurePrefix, s.seq), string(player))
+	s.endErasure(player)
 }
 
 // erasures yields those past a cursor, in order.

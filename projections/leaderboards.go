@@ -23,8 +23,12 @@ func rankKey(stat int, value int64, player world.PlayerID) string {
 }
 
 // Leaderboard yields, best first, every player who has reported and is not
-// banned. The stat must be declared with a leaderboard.
+// banned. The stat must be declared with a leaderboard. One that is still
+// Filling yields nobody, as its ranks would be wrong.
 func (s *State) Leaderboard(stat string) iter.Seq[Ranking] {
+	if s.Filling(stat) {
+		return func(func(Ranking) bool) {}
+	}
 	var last Ranking
 	place := 0
 	return scanAs(s, boardPrefix(s.statNumbers[stat]), "", func(key, _ string) Ranking {
@@ -64,21 +68,32 @@ func (s *State) rerank(player world.PlayerID, before, after Share) {
 	}
 }
 
-// foldLeaderboards follows a change of settings. Starting a leaderboard reads
-// every player's share, once.
+// foldLeaderboards follows a change of settings. A leaderboard that it starts
+// takes in every player at once, unless the event before has left that to steps.
 func (s *State) foldLeaderboards(before []int) {
 	for _, stat := range before {
 		if !slices.Contains(s.ranked, stat) {
 			s.drop(keyRange{boardPrefix(stat), boardPrefix(stat + 1)})
+			s.endFilling(s.statNames[stat])
 		}
 	}
-	started := slices.DeleteFunc(slices.Clone(s.ranked), func(stat int) bool { return slices.Contains(before, stat) })
-	if len(started) == 0 {
-		return
+	started := slices.DeleteFunc(slices.Clone(s.ranked), func(stat int) bool {
+		return slices.Contains(before, stat) || s.Filling(s.statNames[stat])
+	})
+	if len(started) > 0 {
+		s.rankAll(started, "", func(world.PlayerID) bool { return true })
 	}
-	for id, row := range s.scan(sharePrefix, "") {
-		if player := world.PlayerID(id); !s.Player(player).Banned {
-			s.rank(player, s.parseShare(row), started, true)
+}
+
+// rankAll puts the players after the given one on leaderboards, for as long as they are wanted.
+func (s *State) rankAll(stats []int, after world.PlayerID, wanted func(world.PlayerID) bool) {
+	for id, row := range s.scan(sharePrefix, string(after)) {
+		player := world.PlayerID(id)
+		if !wanted(player) {
+			return
+		}
+		if !s.Player(player).Banned {
+			s.rank(player, s.parseShare(row), stats, true)
 		}
 	}
 }

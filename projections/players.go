@@ -40,11 +40,12 @@ func (s *State) foldHolding(owner world.PlayerID, spot world.Spot, change int64)
 	if owner == "" {
 		return
 	}
-	row := ""
-	if change > 0 {
-		row = marked
+	path, row := pathOf(spot.Key()), marked
+	if change < 0 {
+		row = ""
+		s.advanceErasure(owner, path, "")
 	}
-	s.put(under(playerPrefix, owner)+pathOf(spot.Key()), row)
+	s.put(under(playerPrefix, owner)+path, row)
 	player := s.Player(owner)
 	player.Cities += change
 	s.putPlayer(owner, player)

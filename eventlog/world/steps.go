@@ -1,21 +1,31 @@
 package world
 
-// Step does the next part of work that grows with the world. The leader sends it.
+// Step does the next part of work that grows with the world, if there is any.
+// The leader sends it.
 type Step struct{}
 
 func (*Step) command()        {}
 func (*Step) fields(_ *codec) {}
 
 // ErasureBegan opens an erasure that takes several steps. PlayerErased ends it.
+// Between the two, nothing is written by or for the player.
 type ErasureBegan struct{ Person }
 
-// LeaderboardFilled is one step in starting a leaderboard.
+// LeaderboardFilled is one step in starting a leaderboard: it takes in the
+// players, in the order of their ids, up to and with Through. The first step
+// takes in nobody, and comes before the ConfigChanged that starts the leaderboard.
 type LeaderboardFilled struct {
-	Stat string `json:"stat"`
+	Stat     string   `json:"stat"`
+	Through  PlayerID `json:"through"`
+	Complete bool     `json:"complete"` // no player is left
 }
 
 func (*ErasureBegan) Type() string        { return "erasure_began" }
 func (*LeaderboardFilled) Type() string   { return "leaderboard_filled" }
 func (*LeaderboardFilled) About() Subject { return Subject{} }
 
-func (v *LeaderboardFilled) fields(c *codec) { text(c, 1, &v.Stat) }
+func (v *LeaderboardFilled) fields(c *codec) {
+	text(c, 1, &v.Stat)
+	text(c, 2, &v.Through)
+	flag(c, 3, &v.Complete)
+}

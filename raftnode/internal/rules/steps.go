@@ -1,11 +1,93 @@
 package rules
 
-import "example.com/cadastre/eventlog/world"
+import (
+	"maps"
+	"math"
+	"slices"
 
-func (t *turn) step(*world.Step) error { return t.require(world.RoleSystem) }
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+)
 
-// changeSettings records new settings, and begins whatever work they call for.
-func (t *turn) changeSettings(change *world.ConfigChanged, _ *world.Settings) { t.record(change) }
+// Work is counted in units: a city or a timer that is erased, or a player who
+// enters a leaderboard. These numbers decide events, so they are part of the format.
+const (
+	stepUnits    = 256     // what one request may do
+	bytesPerUnit = 4 << 10 // so much of a city's or a timer's text counts as one more
+	erasureUnits = 8       // what a step pays for turning to an erasure
+)
 
-// awaitsSteps refuses a command that must wait for work in steps to end.
-func (t *turn) awaitsSteps(world.Command) error { return nil }
+// allowance returns how many units a command may spend at once, before it must
+// leave its work to steps. The commands of a group share one allowance.
+func (t *turn) allowance() int {
+	if !t.stamp.Format.WorksInSteps() {
+		return math.MaxInt
+	}
+	if len(t.events) >= stepUnits || slices.ContainsFunc(t.events, spendsAllowance) {
+		return 0
+	}
+	return stepUnits - len(t.events)
+}
+
+// spendsAllowance reports whether an event may stand for a whole step's work.
+func spendsAllowance(e world.Event) bool {
+	switch e.Change.(type) {
+	case *world.ConfigChanged, *world.ErasureBegan, *world.LeaderboardFilled:
+		return true
+	}
+	return false
+}
+
+// step puts erasures before leaderboards, as players wait for those.
+func (t *turn) step(*world.Step) error {
+	if err := t.require(world.RoleSystem); err != nil {
+		return err
+	}
+	allowance := t.allowance()
+	for erasure := range t.Erasures() {
+		if allowance -= erasureUnits; allowance <= 0 {
+			return nil
+		}
+		t.continueErasure(erasure, &allowance)
+	}
+	for filling := range t.Fillings() {
+		if allowance > 0 {
+			t.continueFilling(filling, allowance)
+		}
+		break
+	}
+	return nil
+}
+
+func (t *turn) continueFilling(filling projections.Filling, players int) {
+	through, all := t.nextReporters(filling.Through, players)
+	t.record(&world.LeaderboardFilled{Stat: filling.Stat, Through: through, Complete: all})
+}
+
+// nextReporters passes over so many players, and returns the last, and whether none is left.
+func (t *turn) nextReporters(after world.PlayerID, players int) (last world.PlayerID, all bool) {
+	last = after
+	for player := range t.Reporters(after) {
+		if players--; players < 0 {
+			return last, false
+		}
+		last = player
+	}
+	return last, true
+}
+
+// changeSettings records new settings. If the leaderboards that they start are
+// too much to fill at once, it first leaves each of those to steps.
+func (t *turn) changeSettings(change *world.ConfigChanged, settings *world.Settings) {
+	started := slices.DeleteFunc(slices.Sorted(maps.Keys(settings.Stats)), func(stat string) bool {
+		return !settings.Stats[stat].Leaderboard || t.Settings().Stats[stat].Leaderboard
+	})
+	if t.stamp.Format.WorksInSteps() && len(started) > 0 {
+		if _, all := t.nextReporters("", t.allowance()/len(started)); !all {
+			for _, stat := range started {
+				t.record(&world.LeaderboardFilled{Stat: stat})
+			}
+		}
+	}
+	t.record(change)
+}

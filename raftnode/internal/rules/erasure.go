@@ -1,0 +1,119 @@
+package rules
+
+import (
+	"cmp"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+)
+
+// erase first removes all that holds the player's text, so that the views after
+// it are the same whether or not a replay still has that text.
+func (t *turn) erase(c *world.Erase) error {
+	if err := cmp.Or(t.require(world.RoleAdmin), c.Player.Check()); err != nil {
+		return err
+	}
+	if t.Erasing(c.Player) {
+		return nil
+	}
+	allowance := t.allowance()
+	if removals, all := t.removals(c.Player, &allowance); all {
+		t.recordAll(append(removals, &world.PlayerErased{Person: c.Person}))
+	} else {
+		t.record(&world.ErasureBegan{Person: c.Person})
+	}
+	return nil
+}
+
+// continueErasure takes what the allowance covers, in the name of whoever began the erasure.
+func (t *turn) continueErasure(erasure projections.Erasure, allowance *int) {
+	sender := t.actor
+	t.actor = erasure.By
+	removals, all := t.removals(erasure.Player, allowance)
+	if all {
+		removals = append(removals, &world.PlayerErased{Person: world.Person{Player: erasure.Player}})
+	}
+	t.recordAll(removals)
+	t.actor = sender
+}
+
+// removals returns the events that take a player's cities and timers, until the
+// allowance is spent, and whether those are all. It spends on timers first, as
+// one that falls due stands in the way of other players' timers.
+func (t *turn) removals(player world.PlayerID, allowance *int) (_ []world.Change, all bool) {
+	var cities, timers []world.Change
+	for timer := range t.TimersToErase(player) {
+		if *allowance <= 0 {
+			return timers, false
+		}
+		*allowance -= 1 + len(timer.Args)/bytesPerUnit
+		timers = append(timers, &world.TimerCancelled{Timer: timer.Timer})
+	}
+	for city := range t.CitiesToErase(player) {
+		if *allowance <= 0 {
+			return append(cities, timers...), false
+		}
+		*allowance -= 1 + (len(city.Data)+len(city.Private))/bytesPerUnit
+		cities = append(cities, &world.CityRemoved{Plot: world.Plot{Spot: city.Spot, Owner: player}})
+	}
+	return append(cities, timers...), true
+}
+
+func (t *turn) recordAll(changes []world.Change) {
+	for _, change := range changes {
+		t.record(change)
+	}
+}
+
+// awaitsSteps refuses a command by or for a player who is being erased. What it
+// wrote might lie behind the steps, and so outlast the erasure. A ban may go
+// ahead: it holds no text, and keeps the player from coming back.
+func (t *turn) awaitsSteps(command world.Command) error {
+	if !t.stamp.Format.WorksInSteps() || t.Backlog().Erasures == 0 {
+		return nil
+	}
+	players := append(t.playersOf(command), t.actor.Player())
+	if t.batch != nil {
+		players = append(players, t.batch.Player)
+	}
+	for _, player := range players {
+		if player != "" && t.Erasing(player) {
+			return world.Reject(world.Unavailable, "the player %q is being erased, and nothing is written by or for them until that ends", player)
+		}
+	}
+	return nil
+}
+
+// playersOf returns those for whom a command writes. The commands that one holds are asked in their turn.
+func (t *turn) playersOf(command world.Command) []world.PlayerID {
+	var player, recipient world.PlayerID
+	switch c := command.(type) {
+	case *world.Place:
+		player = c.Owner
+	case *world.Edit:
+		player = t.OwnerOf(c.Spot)
+	case *world.Remove:
+		player = t.OwnerOf(c.Spot)
+	case *world.SetACL:
+		player = t.OwnerOf(c.Spot)
+	case *world.Transfer:
+		player, recipient = t.OwnerOf(c.Spot), c.Owner
+	case *world.Report:
+		player = c.Player
+	case *world.SetBuddy:
+		player = c.Player
+	case *world.FoundClan:
+		player = c.Player
+	case *world.SetMember:
+		player = c.Player
+	case *world.RunBatch:
+		player = cmp.Or(t.Timer(c.Timer).Player, c.Player)
+	case *world.CancelTimer:
+		player = t.Timer(c.ID).Player
+	case *world.FailTimer:
+		player = t.Timer(c.ID).Player
+	case *world.RetryTimer:
+		player = t.Timer(c.ID).Player
+	}
+	return []world.PlayerID{player, recipient}
+}
