@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/cadastre/eventlog/world"
@@ -54,6 +55,15 @@ func (s *Share) Counted(name string, n uint64) bool {
 	return slices.ContainsFunc(s.clients, func(c client) bool { return c.name == name && c.n >= n })
 }
 
+// A ClockCorrection is the first report that came while log time stood far ahead of the leader's clock.
+type ClockCorrection struct{ LogTime, Clock world.Time }
+
+// ClockCorrection returns the latest one, or zero if there has been none.
+func (s *State) ClockCorrection() ClockCorrection {
+	row := rowReader(s.get(correctionKey))
+	return ClockCorrection{world.Time(row.signed()), world.Time(row.signed())}
+}
+
 func (s *State) foldShare(e *world.Event, added *world.StatsAdded) {
 	if added.Player == "" {
 		return
@@ -66,8 +76,12 @@ func (s *State) foldShare(e *world.Event, added *world.StatsAdded) {
 	if !added.Withheld {
 		s.rerank(added.Player, before, share)
 	}
-	if e.Actor.Player() == added.Player && e.Batch == "" {
-		share.LastReport = e.Time
+	// A report that only records its n uses up no allowance.
+	if e.Actor.Player() == added.Player && e.Batch == "" && (added.First || len(added.Deltas) > 0) {
+		share.LastReport = cmp.Or(added.Clock, e.Time)
+	}
+	if added.Clock != 0 && s.ClockCorrection().LogTime != e.Time {
+		s.put(correctionKey, string(newRow().signed(int64(e.Time)).signed(int64(added.Clock))))
 	}
 	if added.Client != "" {
 		others := slices.DeleteFunc(share.clients, func(c client) bool { return c.name == added.Client })

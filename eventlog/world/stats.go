@@ -28,6 +28,8 @@ type StatsAdded struct {
 	// With these two, the totals follow from the events without any player's share.
 	First    bool `json:"first,omitzero"`    // the player has not reported before
 	Withheld bool `json:"withheld,omitzero"` // the player is banned, so the totals stay
+	// Clock is the leader's time at a player's own report, if log time was far ahead of it.
+	Clock Time `json:"clock,omitzero"`
 }
 
 func (*StatsAdded) Type() string     { return "stats_added" }
@@ -39,4 +41,5 @@ func (v *StatsAdded) fields(c *codec) {
 	number(c, 4, &v.N)
 	flag(c, 5, &v.First)
 	flag(c, 6, &v.Withheld)
+	number(c, 7, &v.Clock)
 }

@@ -5,7 +5,8 @@ import "time"
 // A Seq numbers an event. Events count from 1, without gaps.
 type Seq uint64
 
-// Time is log time, in milliseconds since 1970: the leader's stamp, which never goes back.
+// Time is in milliseconds since 1970. An event's is log time: the leader's stamp, or
+// the time of the event before if that is later.
 type Time int64
 
 // TimeOf returns t to the millisecond.

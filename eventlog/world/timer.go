@@ -29,10 +29,10 @@ type Schedule struct {
 	Args        JSON
 }
 
-// CancelTimer drops a timer, if it is pending. Only a RunBatch holds it.
+// CancelTimer drops a timer: in a RunBatch one that is pending, and from an admin also one that has failed.
 type CancelTimer struct{ ID TimerID }
 
-// FailTimer drops a timer that is due and whose script failed or rejected it,
+// FailTimer stops a timer that is due and whose script failed or rejected it,
 // provided that the script and all that it read are unchanged.
 type FailTimer struct {
 	ID      TimerID
@@ -62,7 +62,12 @@ func (v *FailTimer) fields(c *codec) {
 }
 
 // TimerSet has the arguments as its text. A timer that fires leaves a BatchRan.
-type TimerSet struct{ Timer }
+type TimerSet struct {
+	Timer
+	// Clock is the time from which the delay counts. Entries of format 1 leave it
+	// out: theirs counts from the event's time.
+	Clock Time `json:"clock,omitzero"`
+}
 
 // TimerCancelled has no text.
 type TimerCancelled struct{ Timer }
@@ -71,6 +76,8 @@ type TimerCancelled struct{ Timer }
 type TimerFailed struct {
 	Timer
 	Code Code `json:"code"`
+	// Kept says that the timer waits to be retried or cancelled. Entries of format 1 drop it.
+	Kept bool `json:"kept,omitzero"`
 }
 
 func (*TimerSet) Type() string       { return "timer_set" }
@@ -78,12 +85,19 @@ func (*TimerCancelled) Type() string { return "timer_cancelled" }
 func (*TimerFailed) Type() string    { return "timer_failed" }
 func (v *Timer) About() Subject      { return Subject{Player: v.Player} }
 
+func (v *TimerSet) fields(c *codec) {
+	v.Timer.fields(c)
+	number(c, 5, &v.Clock)
+}
+
 func (v *TimerFailed) fields(c *codec) {
 	v.Timer.fields(c)
 	text(c, 5, &v.Code)
+	flag(c, 6, &v.Kept)
 }
 
-// RetryTimer makes a failed timer pending again, and due at once.
+// RetryTimer makes a failed timer pending again, and due at once. The leader also
+// sends it for a pending timer whose due time came from a clock that was ahead.
 type RetryTimer struct{ ID TimerID }
 
 func (*RetryTimer) command()          {}

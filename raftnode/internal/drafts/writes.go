@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/claims"
+	"example.com/cadastre/raftnode/internal/clock"
 	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/scripts"
 )
@@ -21,7 +21,7 @@ import (
 // write puts a command to the rules. If they refuse it, that depends on the
 // things that it would have changed, as if the script had read them.
 func (d *Draft) write(command world.Command, changes ...world.Read) error {
-	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, command)
+	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, d.Timer, command)
 	if result.Rejection != nil {
 		if len(changes) > 0 {
 			d.read(changes[0])
@@ -137,9 +137,11 @@ func (d *Draft) schedule(a struct {
 	Args    world.JSON `json:"args"`
 }) ([]byte, error) {
 	seconds, err := strconv.ParseFloat(string(a.Seconds), 64)
-	if most := world.MaxTimerDelay.Seconds(); err != nil || seconds < 0 || seconds > most {
-		return nil, fmt.Errorf("seconds must be a number from 0 to %.0f", most)
+	if most := world.MaxTimerDelay.Seconds(); err != nil || seconds > most {
+		return nil, fmt.Errorf("seconds must be a number up to %.0f", most)
 	}
+	// A script that aims at a fixed time finds it past after an outage.
+	seconds = max(seconds, 0)
 	// Up to a whole millisecond, as a timer is never early; but 1.1 s is 1100 ms, however its float errs.
 	delay := int64(math.Ceil(math.Round(seconds*1e6) / 1000))
 	if d.timers++; d.timers == 1 {
@@ -163,7 +165,7 @@ var lastTimer struct {
 func newTimerID() string {
 	lastTimer.Lock()
 	defer lastTimer.Unlock()
-	lastTimer.micros = max(lastTimer.micros+1, time.Now().UnixMicro())
+	lastTimer.micros = max(lastTimer.micros+1, int64(clock.Now())*1000)
 	return fmt.Sprintf("%014x-%08x", lastTimer.micros, rand.Uint32())
 }
 

@@ -27,6 +27,13 @@ func (t *turn) playersMay(kind world.WriteKind) error {
 	if !slices.Contains(t.Settings().PlayerWrites, kind) {
 		return world.Reject(world.Forbidden, "this world's player_writes does not include %q", kind)
 	}
+	return t.notPaused()
+}
+
+func (t *turn) notPaused() error {
+	if t.Settings().Paused && !t.trusted() {
+		return world.Reject(world.Paused, "the world is paused for maintenance; the request was not applied")
+	}
 	return nil
 }
 

@@ -19,13 +19,17 @@ func Admit(state *projections.State, by world.Actor, call world.Call) (projectio
 	case !by.Trusted() && (by.Role != world.RolePlayer || !batch.ForPlayers):
 		err = world.Reject(world.Forbidden, "the role %s may not call the batch %q", by.Role, call.Name)
 	}
-	return batch, player, cmp.Or(err, t.notBanned(player))
+	return batch, player, cmp.Or(err, t.notBanned(player), t.notPaused())
 }
 
 // Draft decides one command of a running script and folds it into draft, so that
-// the script sees its own writes. The call's Player is the one for whom it runs.
-func Draft(draft *projections.State, stamp Stamp, call world.Call, command world.Command) world.Result {
+// the script sees its own writes. The call's Player is the one for whom it runs,
+// and firing is the timer that caused the run, if one did.
+func Draft(draft *projections.State, stamp Stamp, call world.Call, firing world.TimerID, command world.Command) world.Result {
 	t := turn{State: draft, stamp: stamp, now: max(stamp.Time, draft.Time()), actor: world.System, batch: &call}
+	if err := t.withinTimerLimit(command, firing); err != nil {
+		return world.Result{Seq: t.Seq(), Rejection: world.AsRejection(err)}
+	}
 	return t.answer(command)
 }
 
@@ -52,7 +56,7 @@ func (t *turn) runBatch(c *world.RunBatch) (err error) {
 	}
 	return t.atomically(func() error {
 		before := t.Seq()
-		if err := t.scripted(&call, c.Commands); err != nil {
+		if err := t.scripted(&call, c.Timer, c.Commands); err != nil {
 			return err
 		}
 		t.emit(&world.BatchRan{Name: c.Name, Version: c.Version, Hash: batch.Hash, Player: call.Player,
@@ -66,11 +70,14 @@ func (t *turn) actAs(actor world.Actor) { t.actor = actor }
 
 // scripted decides a script's commands. They all passed in its draft, so a
 // rejection here means that the world has moved, unless it is the script's own.
-func (t *turn) scripted(call *world.Call, commands []world.Command) error {
+func (t *turn) scripted(call *world.Call, firing world.TimerID, commands []world.Command) error {
 	t.batch = call
 	defer func() { t.batch = nil }()
 	for _, command := range commands {
-		_, err := t.decide(command)
+		err := t.withinTimerLimit(command, firing)
+		if err == nil {
+			_, err = t.decide(command)
+		}
 		if _, own := command.(*world.Refuse); own {
 			return err
 		}

@@ -14,15 +14,16 @@ const firstReportSpan = time.Minute
 
 func (t *turn) report(c *world.Report) error {
 	player, err := t.reporter(c)
+	share := t.Share(player)
+	counted := c.Client != "" && share.Counted(c.Client, c.N)
+	if rejection := world.AsRejection(err); counted && rejection != nil && rejection.Code == world.Paused {
+		return nil
+	}
 	if err == nil && c.Client != "" {
 		err = world.CheckClientName(c.Client)
 	}
-	if err != nil {
+	if err != nil || counted {
 		return err
-	}
-	share := t.Share(player)
-	if c.Client != "" && share.Counted(c.Client, c.N) {
-		return nil
 	}
 	deltas := make(world.Counters, 0, len(c.Counters))
 	for i, counter := range c.Counters {
@@ -36,10 +37,16 @@ func (t *turn) report(c *world.Report) error {
 			deltas = append(deltas, counter)
 		}
 	}
-	if first := player != "" && share.Version == 0; first || len(deltas) > 0 {
-		t.record(&world.StatsAdded{Player: player, Deltas: deltas, Client: c.Client, N: c.N,
-			First: first, Withheld: t.Player(player).Banned})
+	first := player != "" && share.Version == 0
+	numbered := player != "" && c.Client != "" && t.stamp.Format.RecordsEveryN()
+	if !first && !numbered && len(deltas) == 0 {
+		return nil
 	}
+	added := &world.StatsAdded{Player: player, Deltas: deltas, Client: c.Client, N: c.N, First: first, Withheld: t.Player(player).Banned}
+	if t.clock() != t.now && !t.trusted() {
+		added.Clock = t.clock()
+	}
+	t.record(added)
 	return nil
 }
 
@@ -74,16 +81,31 @@ func (t *turn) delta(share *projections.Share, c world.Counter, absolute bool) (
 	case stat.Max != nil && after > *stat.Max:
 		return 0, world.Reject(world.OutOfBounds, "%q would be %d, above its max of %d", c.Stat, after, *stat.Max)
 	case stat.MaxPerSecond != nil && delta > 0 && !t.trusted():
-		span := firstReportSpan.Milliseconds()
-		if share.LastReport != 0 {
-			span = int64(t.now - share.LastReport)
-		}
+		span := t.millisSince(share.LastReport)
 		if tooFast(delta, span, *stat.MaxPerSecond) {
 			return 0, world.Reject(world.OutOfBounds, "%q gained %d in %s s, above its max_per_second of %s",
 				c.Stat, delta, world.Thousandths(span), *stat.MaxPerSecond)
 		}
 	}
 	return delta, nil
+}
+
+// millisSince returns for how long a player is taken to have played since their last report.
+func (t *turn) millisSince(last world.Time) int64 {
+	now := t.clock()
+	switch {
+	case last == 0:
+		return firstReportSpan.Milliseconds()
+	case last <= now.Add(ClockTolerance):
+		return max(int64(now-last), 0)
+	}
+	// The last report was timed by a clock that was ahead. All that is known is
+	// that it came before the clock was put right.
+	span := firstReportSpan.Milliseconds()
+	if correction := t.ClockCorrection(); correction.LogTime >= last {
+		span += max(int64(now-correction.Clock), 0)
+	}
+	return span
 }
 
 // tooFast compares gain with rate × span in 128 bits, as both sides can pass 64.

@@ -16,15 +16,39 @@ func (t *turn) schedule(c *world.Schedule) error {
 		return world.Reject(world.Invalid, "a timer's delay must be 0 to %d seconds", world.MaxTimerDelay.Milliseconds()/1000)
 	case t.Batch(c.Batch).Version == 0:
 		return world.Reject(world.NotFound, "there is no batch %.64q to schedule", c.Batch)
-	case t.Timer(c.ID).Version != 0:
+	case t.KeptTimer(c.ID).Version != 0:
 		return world.Reject(world.Invalid, "the timer %q is pending already", c.ID)
 	}
-	timer := world.Timer{ID: c.ID, Due: t.now + world.Time(c.DelayMillis), Batch: c.Batch, Player: t.batch.Player}
-	t.emit(&world.TimerSet{Timer: timer}, world.Text{Args: c.Args})
+	set := &world.TimerSet{Timer: world.Timer{ID: c.ID, Due: t.clock() + world.Time(c.DelayMillis), Batch: c.Batch, Player: t.batch.Player}}
+	if t.stamp.Format.MeasuresByStamp() {
+		set.Clock = t.clock()
+	}
+	t.emit(set, world.Text{Args: c.Args})
+	return nil
+}
+
+// withinTimerLimit holds a script's command to max_timers_per_player. The timer
+// that is firing makes room for its successor. Failed timers count, or a script
+// that multiplies at the limit would leave failed ones without end.
+func (t *turn) withinTimerLimit(command world.Command, firing world.TimerID) error {
+	limit, player := t.Settings().MaxTimersPerPlayer, t.batch.Player
+	if _, sets := command.(*world.Schedule); !sets || limit <= 0 || player == "" {
+		return nil
+	}
+	held := t.CountTimersOf(player, limit)
+	if firing != "" && t.Timer(firing).Version != 0 {
+		held--
+	}
+	if held >= limit {
+		return world.Reject(world.TimerLimit, "player %q has as many timers as max_timers_per_player allows, which is %d", player, limit)
+	}
 	return nil
 }
 
 func (t *turn) cancelTimer(c *world.CancelTimer) error {
+	if t.batch == nil && t.stamp.Format.KeepsFailedTimers() {
+		return t.cancelAsAdmin(c.ID)
+	}
 	err := t.inScript()
 	if timer := t.Timer(c.ID); err == nil && timer.Version != 0 {
 		t.record(&world.TimerCancelled{Timer: timer.Timer})
@@ -32,25 +56,67 @@ func (t *turn) cancelTimer(c *world.CancelTimer) error {
 	return err
 }
 
+func (t *turn) cancelAsAdmin(id world.TimerID) error {
+	timer, err := t.timerForAdmin(id)
+	if err == nil {
+		t.record(&world.TimerCancelled{Timer: timer.Timer})
+	}
+	return err
+}
+
+func (t *turn) retryTimer(c *world.RetryTimer) error {
+	timer, err := t.timerForAdmin(c.ID)
+	switch {
+	case err != nil:
+		return err
+	case t.actor.Role == world.RoleSystem:
+		// The leader only brings a pending timer forward. One that has failed waits for an admin.
+		if timer.Failed() || timer.Due <= t.clock() {
+			return nil
+		}
+	case !timer.Failed():
+		return world.Reject(world.NotFound, "the timer %q is pending, and has not failed", c.ID)
+	}
+	timer.Due = t.clock()
+	t.record(&world.TimerRetried{Timer: timer.Timer})
+	return nil
+}
+
+func (t *turn) timerForAdmin(id world.TimerID) (projections.PendingTimer, error) {
+	timer, err := t.KeptTimer(id), cmp.Or(t.require(world.RoleAdmin), id.Check())
+	if err == nil && timer.Version == 0 {
+		err = world.Reject(world.NotFound, "there is no timer %q; it may have fired, or been cancelled", id)
+	}
+	return timer, err
+}
+
 func (t *turn) failTimer(c *world.FailTimer) error {
 	timer, err := t.dueTimer(c.ID)
 	if err = cmp.Or(err, t.unchanged(t.Batch(timer.Batch), c.Version, c.Reads)); err == nil {
 		defer t.actAs(t.actor)
 		t.actor = timer.Actor
-		t.record(&world.TimerFailed{Timer: timer.Timer, Code: c.Code})
+		t.record(&world.TimerFailed{Timer: timer.Timer, Code: c.Code, Kept: t.stamp.Format.KeepsFailedTimers()})
 	}
 	return err
 }
 
-// dueTimer makes a timer fire once: its row goes with its effects, so a second try finds none.
+// dueTimer makes a timer fire once: it stops being pending with its effects, so a second try finds none.
 func (t *turn) dueTimer(id world.TimerID) (projections.PendingTimer, error) {
 	timer, err := t.Timer(id), t.require(world.RoleSystem)
+	now := t.now
+	if t.stamp.Format.MeasuresByStamp() {
+		now = t.stamp.Time
+	}
 	switch {
 	case err != nil:
 	case timer.Version == 0:
 		err = world.Reject(world.NotFound, "the timer %q is not pending", id)
-	case timer.Due > t.now:
+	case timer.Due > now:
 		err = world.Reject(world.Stale, "the timer %q is not due", id)
+	case t.Settings().Paused:
+		err = world.Reject(world.Stale, "the timer %q waits while the world is paused", id)
+	case t.stamp.Format.KeepsFailedTimers() && t.Player(timer.Player).Banned:
+		err = world.Reject(world.Stale, "the timer %q waits while its player is banned", id)
 	}
 	return timer, err
 }
@@ -60,8 +126,4 @@ func (t *turn) inScript() error {
 		return world.Reject(world.Forbidden, "only a batch sets and cancels timers")
 	}
 	return nil
-}
-
-func (t *turn) retryTimer(c *world.RetryTimer) error {
-	return cmp.Or(t.require(world.RoleAdmin), world.Reject(world.NotFound, "the timer %q has not failed", c.ID))
 }
