@@ -14,6 +14,8 @@ type audience struct {
 	reading bool
 	// tickets marks a stream, for which a browser cannot send a header.
 	tickets bool
+	// anyCondition marks what a node answers even while it serves no world.
+	anyCondition bool
 }
 
 var (
@@ -26,6 +28,8 @@ var (
 	anyone   = bearers.and(world.RoleNone)
 	readers  = audience{roles: anyone.roles, reading: true}
 	watchers = audience{roles: anyone.roles, reading: true, tickets: true}
+	// operators see and mend a cluster, which matters most when a node is unwell.
+	operators = audience{roles: admins.roles, anyCondition: true}
 )
 
 func (a audience) and(role world.Role) audience {

@@ -30,7 +30,7 @@ func (c *call) setSeq(seq world.Seq) { c.setHeader(seqHeader, strconv.FormatUint
 func (c *call) describe(contentType string) {
 	header := c.Response().Header()
 	header["Content-Type"] = []string{contentType}
-	if header[seqHeader] == nil {
+	if header[seqHeader] == nil && c.store != nil {
 		c.setSeq(c.store.Seq())
 	}
 	if method := c.Request().Method; method != get && method != http.MethodHead {

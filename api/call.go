@@ -28,10 +28,13 @@ const (
 type call struct {
 	echo.Context
 	grant
-	server  *Server
-	store   *projections.Store // held until the handler returns, or calls release
-	body    []byte             // once it has been read
-	charged int64              // to server.largeBodies, until release
+	server *Server
+	// store is held until the handler returns, or calls release. Only a route for operators may have none.
+	store *projections.Store
+	// following is, for a stream, the time for which the store's history is the cluster's.
+	following context.Context
+	body      []byte // once it has been read
+	charged   int64  // to server.largeBodies, until release
 }
 
 // begin finds out who calls, and waits until the node is as fresh as they ask.
@@ -45,6 +48,15 @@ func (s *Server) begin(c *call, who audience) (err error) {
 	freshness, err := c.freshness()
 	if err != nil {
 		return err
+	}
+	if who.tickets {
+		// Before the store is taken, so that no repair falls between the two.
+		if c.following = s.node.Following(); c.following.Err() != nil {
+			return whyNotFollowing(c.following)
+		}
+	}
+	if who.anyCondition && s.withStore(func(*projections.Store) error { return nil }) != nil {
+		return who.admit(c.grant, s.node.Settings())
 	}
 	if c.store, err = s.node.Store(c.context(), freshness); err != nil {
 		return err

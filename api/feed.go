@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"sync"
+	"weak"
 
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
@@ -13,17 +14,20 @@ const (
 	// A watcher's queue holds so many parcels, each of about parcelBytes at most.
 	queuedParcels = 32
 	parcelBytes   = 32 << 10
-	// A feed that is further behind, as after a snapshot, leaves its watchers to the index.
+	// A feed that is further behind leaves its watchers to the index.
 	maxFeedLag = 100_000
 )
 
 // A feed follows the log once for all watchers of maps, and renders each change once.
 // It never waits for a watcher, and the state machine never waits for it.
 type feed struct {
-	mu       sync.Mutex
-	seq      world.Seq // all up to it has been handed out
-	watchers map[world.Key]map[*watcher]struct{}
-	wanted   chan struct{} // wakes a feed that had no watchers
+	// withStore is called under mu, so that the feed never goes back to a former store.
+	withStore storeLender
+	mu        sync.Mutex
+	store     storeID
+	seq       world.Seq // all up to it has been handed out
+	watchers  map[world.Key]map[*watcher]struct{}
+	wanted    chan struct{} // wakes a feed that had no watchers
 }
 
 // A watcher gets the changes under its key that come after from. If its queue
@@ -40,15 +44,17 @@ type parcel struct {
 	last   world.Seq
 }
 
-func newFeed() *feed {
-	return &feed{watchers: map[world.Key]map[*watcher]struct{}{}, wanted: make(chan struct{}, 1)}
+func newFeed(withStore storeLender) *feed {
+	return &feed{withStore: withStore, watchers: map[world.Key]map[*watcher]struct{}{}, wanted: make(chan struct{}, 1)}
 }
 
-// join adds a watcher whose from is the store's newest event, or a later one.
-func (f *feed) join(store *projections.Store, key world.Key) *watcher {
+// join adds a watcher whose from is the store's newest event.
+func (f *feed) join(key world.Key) (*watcher, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.advance(store)
+	if err := f.withStore(f.advance); err != nil {
+		return nil, err
+	}
 	w := &watcher{key, f.seq, make(chan parcel, queuedParcels)}
 	if f.watchers[key] == nil {
 		f.watchers[key] = map[*watcher]struct{}{}
@@ -58,7 +64,7 @@ func (f *feed) join(store *projections.Store, key world.Key) *watcher {
 	case f.wanted <- struct{}{}:
 	default:
 	}
-	return w
+	return w, nil
 }
 
 func (f *feed) leave(w *watcher) {
@@ -78,18 +84,17 @@ func (f *feed) drop(w *watcher) {
 }
 
 // run hands out each commit. With nobody watching, it sleeps through them.
-func (f *feed) run(ctx context.Context, changed func() <-chan struct{}, withStore func(func(*projections.Store) error) error) {
+func (f *feed) run(ctx context.Context, changed func() <-chan struct{}) {
 	for ctx.Err() == nil {
 		next := changed()
-		// A node that has no world yet has no watchers either.
-		_ = withStore(func(store *projections.Store) error {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			if f.advance(store); len(f.watchers) == 0 {
-				next = nil
-			}
-			return nil
-		})
+		f.mu.Lock()
+		if f.withStore(f.advance) != nil {
+			f.dropAll()
+		}
+		if len(f.watchers) == 0 {
+			next = nil
+		}
+		f.mu.Unlock()
 		select {
 		case <-next:
 		case <-f.wanted:
@@ -98,21 +103,23 @@ func (f *feed) run(ctx context.Context, changed func() <-chan struct{}, withStor
 	}
 }
 
-// advance brings the feed up to the store. If it cannot, it drops all watchers,
-// who then meet the cause themselves.
-func (f *feed) advance(store *projections.Store) {
-	newest := store.Seq()
-	if newest <= f.seq {
-		return
+// advance brings the feed up to the store. If it cannot, or the store is a new
+// one, it drops all watchers, who then join again or meet the cause themselves.
+func (f *feed) advance(store *projections.Store) error {
+	id, newest := weak.Make(store), store.Seq()
+	if id != f.store || newest > f.seq && len(f.watchers) > 0 && (newest-f.seq > maxFeedLag || f.handOut(store, newest) != nil) {
+		f.dropAll()
 	}
-	if len(f.watchers) > 0 && (newest-f.seq > maxFeedLag || f.handOut(store, newest) != nil) {
-		for _, watchers := range f.watchers {
-			for w := range watchers {
-				f.drop(w)
-			}
+	f.store, f.seq = id, newest
+	return nil
+}
+
+func (f *feed) dropAll() {
+	for _, watchers := range f.watchers {
+		for w := range watchers {
+			f.drop(w)
 		}
 	}
-	f.seq = newest
 }
 
 func (f *feed) handOut(store *projections.Store, upTo world.Seq) error {

@@ -45,10 +45,13 @@ func (s *Server) streamMap(c *call) error {
 		m.cursor = cursor
 	}
 	c.setSeq(m.cursor)
-	return s.serveStream(c, func(st *stream) (err error) {
-		if m.stream = st; epoch != m.epoch {
-			err = m.reset(m.cursor, "the world has been restored since that event")
-		}
+	// An id with no data is no event, but gives a reader who drops before the first one a place to resume from.
+	opening := fmt.Appendf(nil, "id: %s-%d\n\n", m.epoch, m.cursor)
+	if epoch != m.epoch {
+		opening = m.reset(m.cursor, "the world has been restored since that event")
+	}
+	return s.serveStream(c, opening, func(st *stream) (err error) {
+		m.stream = st
 		for err == nil && st.open.Err() == nil {
 			err = m.follow()
 		}
@@ -76,15 +79,14 @@ func parseCursor(text, epoch string, now world.Seq) (string, world.Seq, error) {
 // sends what the feed hands out, until the stream ends or falls behind.
 func (m *mapStream) follow() error {
 	feed := m.server.feed
-	var w *watcher
-	err := m.server.withStore(func(store *projections.Store) error {
-		w = feed.join(store, m.key)
-		return nil
-	})
+	w, err := feed.join(m.key)
 	if err != nil {
 		return err
 	}
 	defer feed.leave(w)
+	if w.from < m.cursor {
+		return world.Reject(world.Unavailable, "this node's store was replaced by one that lacks event %d", m.cursor)
+	}
 	for err == nil && m.cursor < w.from {
 		err = m.catchUp(w.from)
 	}
@@ -134,7 +136,7 @@ func (m *mapStream) catchUp(upTo world.Seq) error {
 	case err != nil:
 		return err
 	case tooOld:
-		return m.reset(upTo, "changes that are more than an hour old were missed")
+		return m.send(m.reset(upTo, "changes that are more than an hour old were missed"))
 	}
 	if m.cursor = missed.last; missed.events == nil {
 		return nil
@@ -142,10 +144,10 @@ func (m *mapStream) catchUp(upTo world.Seq) error {
 	return m.send(missed.events)
 }
 
-// reset tells the reader to read the map again, and goes on from the given event.
-func (m *mapStream) reset(at world.Seq, why string) error {
+// reset goes on from the given event, and returns what tells the reader to read the map again.
+func (m *mapStream) reset(at world.Seq, why string) []byte {
 	m.cursor = at
-	return m.send(fmt.Appendf(nil, "event: reset\nid: %s-%d\ndata: {\"seq\":%[2]d,\"detail\":\"%s\"}\n\n", m.epoch, at, why))
+	return fmt.Appendf(nil, "event: reset\nid: %s-%d\ndata: {\"seq\":%[2]d,\"detail\":\"%s\"}\n\n", m.epoch, at, why)
 }
 
 // appendChange appends what anyone may see of an event of a city. It lists what

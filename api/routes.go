@@ -59,11 +59,11 @@ func (s *Server) addRoutes() {
 
 	s.route(get, "/v1/config", readers, s.readSettings)
 	s.route(patch, "/v1/config", admins, s.patchSettings)
-	s.route(get, "/v1/cluster", admins, s.readCluster)
-	s.route(del, "/v1/cluster/nodes/:id", admins, s.changeMember(s.node.Remove))
-	s.route(post, "/v1/cluster/nodes/:id/promote", admins, s.changeMember(s.node.Promote))
-	s.route(post, "/v1/cluster/nodes/:id/demote", admins, s.changeMember(s.node.Demote))
-	s.route(post, "/v1/cluster/step-down", admins, s.stepDown)
+	s.route(get, "/v1/cluster", operators, s.readCluster)
+	s.route(del, "/v1/cluster/nodes/:id", operators, s.changeMember(s.node.Remove))
+	s.route(post, "/v1/cluster/nodes/:id/promote", operators, s.changeMember(s.node.Promote))
+	s.route(post, "/v1/cluster/nodes/:id/demote", operators, s.changeMember(s.node.Demote))
+	s.route(post, "/v1/cluster/step-down", operators, s.stepDown)
 	s.route(get, "/v1/backup", admins, s.backUp)
 
 	// These need no token, and answer before the node has a world.

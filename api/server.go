@@ -60,7 +60,7 @@ type Server struct {
 
 	streamSlots *semaphore.Weighted
 	feed        *feed
-	press       *press
+	stats       *statsPublisher
 
 	alive   context.Context // ends with Shutdown
 	stop    context.CancelFunc
@@ -82,9 +82,9 @@ func New(node *raftnode.Node, options Options) *Server {
 		largeBodies:    semaphore.NewWeighted(maxLargeBodiesBytes),
 		metrics:        newMetrics(node),
 		streamSlots:    semaphore.NewWeighted(maxStreams),
-		feed:           newFeed(),
-		press:          newPress(),
+		stats:          newStatsPublisher(),
 	}
+	s.feed = newFeed(s.withStore)
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.http = &http.Server{
 		Handler:           s.echo,
@@ -99,8 +99,8 @@ func New(node *raftnode.Node, options Options) *Server {
 	s.echo.IPExtractor = believing(options.TrustedProxies)
 	s.echo.Use(allowAnyOrigin)
 	s.addRoutes()
-	s.workers.Go(func() { s.feed.run(s.alive, node.Changed, s.withStore) })
-	s.workers.Go(func() { s.press.run(s.alive, s.withStore) })
+	s.workers.Go(func() { s.feed.run(s.alive, node.Changed) })
+	s.workers.Go(func() { s.stats.run(s.alive, s.withStore) })
 	return s
 }
 

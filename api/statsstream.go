@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -16,39 +17,41 @@ const retuneWithin = 100 * time.Millisecond
 // An edition is the stats as one event, rendered once for all listeners.
 type edition struct {
 	event      []byte
-	version    world.Seq
+	store      storeID
+	version    world.Seq // comparable only within one store
 	interval   time.Duration
 	superseded chan struct{}
 }
 
-// A press publishes editions.
-type press struct {
-	latest  atomic.Pointer[edition]
-	printed time.Time
+// A statsPublisher renders the stats once for all streams.
+type statsPublisher struct {
+	latest    atomic.Pointer[edition]
+	published time.Time
 }
 
-func newPress() *press {
-	p := &press{}
+func newStatsPublisher() *statsPublisher {
+	p := &statsPublisher{}
 	p.latest.Store(&edition{superseded: make(chan struct{})})
 	return p
 }
 
 // run publishes at most once an interval, and nothing while nothing changes.
-func (p *press) run(ctx context.Context, withStore func(func(*projections.Store) error) error) {
+func (p *statsPublisher) run(ctx context.Context, withStore storeLender) {
 	for ctx.Err() == nil {
 		pause := retuneWithin
-		// A node that has no world yet has no listeners either.
+		// A node that serves no world has no listeners either.
 		_ = withStore(func(store *projections.Store) error {
-			interval := store.Settings().Interval()
-			if due := interval - time.Since(p.printed); due > 0 && interval == p.latest.Load().interval {
+			interval, latest := store.Settings().Interval(), p.latest.Load()
+			replaced := weak.Make(store) != latest.store
+			if due := interval - time.Since(p.published); due > 0 && interval == latest.interval && !replaced {
 				pause = min(pause, due)
 				return nil
 			}
 			pause = min(pause, interval)
 			page, err := store.Stats()
-			if err == nil && page.Version > p.latest.Load().version {
-				p.printed = time.Now()
-				close(p.latest.Swap(editionOf(page, interval)).superseded)
+			if err == nil && (page.Version > latest.version || replaced) {
+				p.published = time.Now()
+				close(p.latest.Swap(editionOf(store, page, interval)).superseded)
 			}
 			return err
 		})
@@ -59,8 +62,16 @@ func (p *press) run(ctx context.Context, withStore func(func(*projections.Store)
 	}
 }
 
-func editionOf(page projections.Page, interval time.Duration) *edition {
-	return &edition{slices.Concat([]byte("event: stats\ndata: "), page.Body, []byte("\n\n")), page.Version, interval, make(chan struct{})}
+func editionOf(store *projections.Store, page projections.Page, interval time.Duration) *edition {
+	return &edition{slices.Concat([]byte("event: stats\ndata: "), page.Body, []byte("\n\n")), weak.Make(store), page.Version, interval, make(chan struct{})}
+}
+
+// supersedes reports whether an edition is newer than the one sent. The latest may still be of a former store.
+func (s *Server) supersedes(latest, sent *edition) bool {
+	if latest.store == sent.store {
+		return latest.version > sent.version
+	}
+	return s.isCurrent(latest.store)
 }
 
 func (s *Server) streamStats(c *call) error {
@@ -69,20 +80,21 @@ func (s *Server) streamStats(c *call) error {
 	if err != nil {
 		return err
 	}
-	sent := editionOf(page, 0)
-	return s.serveStream(c, func(st *stream) error {
+	sent := editionOf(c.store, page, 0)
+	return s.serveStream(c, sent.event, func(st *stream) (err error) {
 		sentAt := time.Now()
-		err := st.send(sent.event)
 		for err == nil {
-			latest := s.press.latest.Load()
+			latest := s.stats.latest.Load()
 			var due <-chan time.Time
-			if latest.version > sent.version {
+			if s.supersedes(latest, sent) {
 				due = time.After(latest.interval - time.Since(sentAt))
 			}
 			select {
 			case <-due:
-				sent, sentAt = s.press.latest.Load(), time.Now()
-				err = st.send(sent.event)
+				if latest = s.stats.latest.Load(); s.supersedes(latest, sent) {
+					sent, sentAt = latest, time.Now()
+					err = st.send(sent.event)
+				}
 			case <-latest.superseded:
 			case <-st.quiet.C:
 				err = st.send(keepAlive)

@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"time"
+	"weak"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -16,20 +18,26 @@ const (
 	keepAliveInterval = 15 * time.Second
 )
 
+// reconnectHint tells an EventSource how many milliseconds to wait before it comes again.
+const reconnectHint = "retry: 1000\n"
+
 var keepAlive = []byte(":\n\n")
 
 // A stream is an answer of server-sent events.
 type stream struct {
 	*call
 	server *Server
-	// open ends when the client leaves or the server stops.
+	// open ends when the client leaves, the server stops, or the node no longer follows its cluster.
 	open  context.Context
 	quiet *time.Ticker // ticks when a keep-alive is due
 }
 
-// serveStream sends the headers, and lends a stream to run. Whatever ends it,
-// the client comes again, and learns any reason from that answer.
-func (s *Server) serveStream(c *call, run func(*stream) error) error {
+// serveStream sends the headers and the opening, and lends a stream to run.
+// Whatever ends it, the client comes again, and learns any reason from that answer.
+func (s *Server) serveStream(c *call, opening []byte, run func(*stream) error) error {
+	if c.following.Err() != nil {
+		return whyNotFollowing(c.following)
+	}
 	if !s.streamSlots.TryAcquire(1) {
 		return world.Reject(world.Unavailable, "this node has its limit of %d streams open", maxStreams)
 	}
@@ -49,9 +57,10 @@ func (s *Server) serveStream(c *call, run func(*stream) error) error {
 	open, end := context.WithCancel(c.context())
 	defer end()
 	defer context.AfterFunc(s.alive, end)()
+	defer context.AfterFunc(c.following, end)()
 	st := &stream{c, s, open, time.NewTicker(keepAliveInterval)}
 	defer st.quiet.Stop()
-	err := st.send(keepAlive)
+	err := st.send(append([]byte(reconnectHint), opening...))
 	if err == nil {
 		err = run(st)
 	}
@@ -61,10 +70,21 @@ func (s *Server) serveStream(c *call, run func(*stream) error) error {
 	return nil
 }
 
+// whyNotFollowing returns the refusal of a node whose streams would show nothing, or nothing true.
+func whyNotFollowing(following context.Context) error {
+	return world.Reject(world.Unavailable, "%s", cmp.Or(world.AsRejection(context.Cause(following)), errStopping).Detail)
+}
+
+var errStopping = &world.Rejection{Code: world.Unavailable, Detail: "the node is shutting down"}
+
 var errReaderGone = errors.New("the reader has left, or is too slow")
 
 // send writes events, if the caller may still read.
 func (st *stream) send(events []byte) error {
+	// The context open ends a moment later, and nothing may go out in between.
+	if st.following.Err() != nil {
+		return whyNotFollowing(st.following)
+	}
 	err := st.server.withStore(func(store *projections.Store) error { return watchers.admit(st.grant, store.Settings()) })
 	if err != nil {
 		return err
@@ -80,6 +100,23 @@ func (st *stream) send(events []byte) error {
 	}
 	return nil
 }
+
+// A storeID tells a store from the one that replaces it, and does not keep it in
+// memory. After a repair the new store may have fewer events, or other ones.
+type storeID = weak.Pointer[projections.Store]
+
+// isCurrent reports whether the node serves from that store.
+func (s *Server) isCurrent(id storeID) bool {
+	var current storeID
+	err := s.withStore(func(store *projections.Store) error {
+		current = weak.Make(store)
+		return nil
+	})
+	return err == nil && current == id
+}
+
+// A storeLender is Server.withStore.
+type storeLender func(use func(*projections.Store) error) error
 
 // withStore lends the node's store as it is now.
 func (s *Server) withStore(use func(*projections.Store) error) error {

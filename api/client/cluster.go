@@ -27,10 +27,25 @@ type Member struct {
 	// has. Both are 0 for a node that does not answer.
 	Seq uint64 `json:"seq"`
 	Lag uint64 `json:"lag"`
-	// Healthy means that the node answers and is ready. Problem says why not.
+	// Healthy means that the node answers and is ready. Problem says why
+	// not, or what is wrong with a node that serves all the same.
 	Healthy bool   `json:"healthy"`
 	Problem string `json:"problem,omitempty"`
+	// Condition names the problem, if it is one of those that a program may act on.
+	Condition Condition `json:"condition,omitempty"`
 }
+
+// A Condition is something that is wrong with a node. Later versions may add more.
+type Condition string
+
+// The conditions.
+const (
+	Diverged  Condition = "diverged"  // its history or its views differ from its peers'
+	Damaged   Condition = "damaged"   // some of what it stores cannot be read
+	Repairing Condition = "repairing" // it is taking a copy from a sound peer
+	DiskLow   Condition = "disk_low"  // it has less room than it is told to keep
+	Clock     Condition = "clock"     // its clock is far from its peers', or behind log time
+)
 
 // Node finds a member by its id.
 func (c Cluster) Node(id string) (Member, bool) {

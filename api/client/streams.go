@@ -105,8 +105,11 @@ func (c *Client) follow(ctx context.Context, path string, at *position) iter.Seq
 				if at != nil && event.id != "" {
 					at.cursor = event.id
 				}
+				if event.data == "" && event.name == "" {
+					continue // Every stream of changes opens with an id alone.
+				}
 				fruitless = 0
-				if (event.data != "" || event.name != "") && !yield(event, nil) {
+				if !yield(event, nil) {
 					return
 				}
 			}

@@ -11,7 +11,8 @@ import { pause, whileVisible } from "../timing.js";
 
 /**
  * @typedef {{id: string, http: string, raft: string, voter: boolean, seq: number, lag: number, healthy: boolean,
- *   joining: boolean, problem?: string}} Member
+ *   joining: boolean, problem?: string, condition?: "diverged" | "damaged" | "repairing" | "disk_low" | "clock"}} Member
+ *   A node that is healthy, and so serves, may still have a problem.
  * @typedef {{id: string, leader: string | null, nodes: Member[]}} Cluster `id` is the node that answered.
  */
 
@@ -55,7 +56,8 @@ function overview({ leader, nodes }) {
   const quorum = Math.floor(voters.length / 2) + 1;
   const spare = voters.filter(({ healthy }) => healthy).length - quorum;
   const healthy = nodes.filter((node) => node.healthy).length;
-  const [tone, verdict] = !leader || spare < 0 ? ["bad", "No quorum"] : healthy < nodes.length ? ["warning", "Degraded"] : ["good", "Healthy"];
+  const [tone, verdict] = !leader || spare < 0 ? ["bad", "No quorum"] : healthy < nodes.length ? ["warning", "Degraded"]
+    : nodes.some(({ problem }) => problem) ? ["warning", "Needs attention"] : ["good", "Healthy"];
   const outlook = tone === "bad"
     ? `Writes are refused until ${counted(quorum, "voter", "voters")} can elect a leader.`
     : spare > 0 ? `Writes go on if ${counted(spare, "voter fails", "voters fail")}.` : "Writes stop if a voter fails.";
@@ -72,11 +74,12 @@ function overview({ leader, nodes }) {
 }
 
 /** @param {Member} node @param {Cluster} cluster */
-function nodeCard({ id, http, raft, voter, joining, seq, lag, healthy, problem }, cluster) {
+function nodeCard({ id, http, raft, voter, joining, seq, lag, healthy, problem, condition }, cluster) {
   const leads = id === cluster.leader;
   const role = leads ? "Leader" : voter ? "Voter" : joining ? "Joining" : "Non-voter";
   const rows = [
-    ["State", healthy ? "Healthy" : capitalized(problem ?? "not healthy")],
+    ["State", problem ? capitalized(healthy ? `serving, but ${problem}` : problem) : healthy ? "Healthy" : "Not healthy"],
+    ...(condition ? [["Condition", capitalized(condition.replaceAll("_", " "))]] : []),
     // A node that does not answer reports nothing, which is not the same as event 0.
     ["Latest event", seq ? whole(seq) : "unknown"],
     ["Behind by", seq ? counted(lag, "event", "events") : "unknown"],
@@ -85,7 +88,7 @@ function nodeCard({ id, http, raft, voter, joining, seq, lag, healthy, problem }
   ];
   return html(
     "section",
-    { class: "card node", "data-tone": healthy ? "good" : "bad" },
+    { class: "card node", "data-tone": !healthy ? "bad" : problem ? "warning" : "good" },
     html(
       "header",
       {},
