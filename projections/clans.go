@@ -37,6 +37,19 @@ func (s *State) Members(id world.ClanID, after world.Seq) iter.Seq[Member] {
 	})
 }
 
+// LeaderWithout returns who leads once a member has left: the longest-standing
+// of the others, as the founder was before. It is nobody if there are none.
+func (s *State) LeaderWithout(leaving world.Membership) world.PlayerID {
+	if leader := s.Clan(leaving.Clan).Leader; leader != leaving.Player {
+		return leader
+	}
+	// Starting at the leader spares stepping over the rows of all who have left before.
+	for member := range s.Members(leaving.Clan, s.Player(leaving.Player).joined) {
+		return member.Player
+	}
+	return ""
+}
+
 func invitationKey(m world.Membership) string {
 	return under(invitationPrefix, m.Clan) + string(m.Player)
 }

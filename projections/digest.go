@@ -20,7 +20,7 @@ func (s *State) Digest() string {
 	hash := sha256.New()
 	d := digester{out: bufio.NewWriter(hash)}
 	d.fact("world", d.start().number(uint64(s.seq)).text(s.identity.ID).text(s.identity.Epoch))
-	d.fact("settings", d.start().text(string(s.storedSettings())))
+	d.fact("settings", d.start().text(string(s.stored)))
 	s.digestMaps(&d)
 	s.digestPlayers(&d)
 	s.digestStats(&d)
@@ -41,13 +41,6 @@ func (d *digester) start() rowWriter { return d.fields[:0] }
 func (d *digester) fact(kind string, fields rowWriter) {
 	d.fields, d.both = fields, append(d.both[:0].text(kind).number(uint64(len(fields))), fields...)
 	_, _ = d.out.Write(d.both) // a hash takes all
-}
-
-// storedSettings are as their event spelled them, whatever settings a later version adds.
-func (s *State) storedSettings() world.JSON {
-	row := rowReader(s.get(settingsKey))
-	_, _, _ = row.seq(), row.text(), row.text()
-	return world.JSON(row.text())
 }
 
 func (s *State) digestMaps(d *digester) {

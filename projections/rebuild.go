@@ -96,7 +96,7 @@ func (w *Writer) refold() {
 			return
 		}
 		w.state.Fold(&event)
-		if bytes += len(record.Leaf) + len(record.Text); bytes >= refoldCommitBytes || event.Seq-from >= refoldCommitEvents {
+		if bytes += len(record.Leaf) + len(record.Text); bytes+w.state.changedBytes >= refoldCommitBytes || event.Seq-from >= refoldCommitEvents {
 			return
 		}
 	}

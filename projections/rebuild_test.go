@@ -67,7 +67,7 @@ func TestAReplayThatSpillsGivesTheSameDigest(t *testing.T) {
 	for _, record := range c.collect(eventlog.Scan(c.db, 0)) {
 		event, err := record.Open()
 		if c.check(err); event.Seq%7 == 0 {
-			replay.bytes = replayBytes
+			replay.state.changedBytes = replayBytes
 		}
 		c.check(replay.Fold(&event))
 	}

@@ -21,7 +21,6 @@ const (
 type Replay struct {
 	state   State
 	db      *pebble.DB
-	bytes   int  // of text, since the last spill
 	settled bool // a city has been placed
 
 	spilling sync.WaitGroup
@@ -54,8 +53,7 @@ func (r *Replay) Fold(e *world.Event) error {
 	if r.state.Fold(e); settled && r.state.settings.Grid != grid {
 		return errors.New("it changes the grid under the cities")
 	}
-	r.bytes += len(e.Text.Data) + len(e.Text.Private) + len(e.Text.Args)
-	if len(r.state.changed) >= replayRows || r.bytes >= replayBytes {
+	if len(r.state.changed) >= replayRows || r.state.changedBytes >= replayBytes {
 		r.spill()
 	}
 	return r.state.Err()
@@ -93,7 +91,8 @@ func (r *Replay) State() *State {
 func (r *Replay) spill() {
 	r.settle()
 	spilled := &State{source: &source{}, changed: r.state.changed, dropped: r.state.dropped}
-	r.state.parent, r.state.changed, r.state.dropped, r.bytes = spilled, r.spare, nil, 0
+	r.state.parent, r.state.changed, r.state.dropped = spilled, r.spare, nil
+	r.state.changedBytes, r.state.sorted = 0, nil
 	r.spilling.Go(func() {
 		staged := r.db.NewBatch()
 		r.keys = spilled.stage(staged, r.keys[:0])

@@ -10,8 +10,9 @@ import (
 
 // A head is what every read needs at hand: where the log stands, and the settings.
 type head struct {
-	seq  world.Seq
-	time world.Time
+	seq    world.Seq
+	time   world.Time
+	format uint8 // the newest of any event; 0 stands for the first
 	*catalog
 }
 
@@ -20,6 +21,7 @@ type catalog struct {
 	version  world.Seq
 	identity world.Identity
 	settings *world.Settings
+	stored   world.JSON // the settings as their event spelled them
 	// Rows know a stat by its place in statNames, which it keeps for good: a
 	// stat that is taken out of the settings and put back has its old values.
 	statNames   []string
@@ -51,6 +53,22 @@ func (s *State) Seq() world.Seq { return s.seq }
 // Time returns the time of the last event that was folded.
 func (s *State) Time() world.Time { return s.time }
 
+// Format returns the newest format of any event that was folded.
+func (s *State) Format() uint8 { return max(s.format, 1) }
+
+// Format returns the newest format of any event that was committed.
+func (s *Store) Format() uint8 { return max(s.committed.Load().format, 1) }
+
+// StoredSettings returns the settings as their event spelled them, whatever
+// settings this version adds. They are absent before event 1.
+func (s *State) StoredSettings() world.JSON { return s.stored }
+
+// StatsEverDeclared counts the stats that each share has room for.
+func (s *State) StatsEverDeclared() int { return len(s.statNames) }
+
+// Leaderboards counts the stats that have one.
+func (s *State) Leaderboards() int { return len(s.ranked) }
+
 // World returns the world's identity, which is empty before event 1.
 func (s *State) World() world.Identity { return s.identity }
 
@@ -59,7 +77,7 @@ func (s *State) Settings() *world.Settings { return s.settings }
 
 func (s *State) foldSettings(change world.Change) {
 	before := s.catalog
-	identity, settings := before.identity, before.settings.JSON()
+	identity, settings := before.identity, before.stored.OrEmpty()
 	switch change := change.(type) {
 	case *world.WorldCreated:
 		identity, settings = change.Identity, change.Settings
@@ -83,7 +101,7 @@ func (s *State) newCatalog(version world.Seq, identity world.Identity, text worl
 		s.source.fail(err)
 		return emptyCatalog()
 	}
-	c := &catalog{version, identity, settings, slices.Clone(statNames), map[string]int{}, nil}
+	c := &catalog{version: version, identity: identity, settings: settings, stored: text, statNames: slices.Clone(statNames), statNumbers: map[string]int{}}
 	for number, name := range statNames {
 		c.statNumbers[name] = number
 	}
@@ -99,7 +117,11 @@ func (s *State) newCatalog(version world.Seq, identity world.Identity, text worl
 }
 
 func (h head) row() string {
-	return string(newRow().number(uint64(h.seq)).signed(int64(h.time)).number(uint64(h.version)))
+	row := newRow().number(uint64(h.seq)).signed(int64(h.time)).number(uint64(h.version))
+	if h.format > 1 {
+		row = row.number(uint64(h.format))
+	}
+	return string(row)
 }
 
 // loadState returns the State that a source holds. If its settings are those of
@@ -107,10 +129,11 @@ func (h head) row() string {
 func loadState(from *source, known *catalog) State {
 	s := State{source: from}
 	row := rowReader(from.read(headKey))
-	s.head = head{row.seq(), world.Time(row.signed()), known}
+	s.head = head{seq: row.seq(), time: world.Time(row.signed()), catalog: known}
 	if row.seq() != known.version {
 		s.catalog = s.parseCatalog(from.read(settingsKey))
 	}
+	s.format = uint8(row.number())
 	return s
 }
 

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -18,6 +17,9 @@ type State struct {
 	parent  *State
 	changed map[string]string // an empty row is a deleted one
 	dropped []keyRange        // to be deleted before changed is written
+
+	changedBytes int
+	sorted       *sortedKeys // of changed; nil until a scan needs them
 }
 
 type keyRange struct{ from, to string }
@@ -47,7 +49,7 @@ func (s *State) Fold(e *world.Event) {
 	}
 	s.expireReceipts(e.Time)
 	s.FoldReceipt(e)
-	s.seq, s.time = e.Seq, e.Time
+	s.seq, s.time, s.format = e.Seq, e.Time, max(s.format, e.Format)
 	switch change := e.Change.(type) {
 	case *world.CityPlaced, *world.CityEdited, *world.CityRemoved, *world.CityTransferred, *world.ACLChanged:
 		s.foldCity(e)
@@ -75,6 +77,7 @@ func (s *State) Fold(e *world.Event) {
 		s.foldTotals(e)
 	case *world.PlayerErased: // the events before it emptied the views
 		s.foldErasure(change.Player)
+	case *world.NothingChanged: // its receipt is all
 	default:
 		s.source.fail(fmt.Errorf("no projection knows the event %s", change.Type()))
 	}
@@ -84,67 +87,86 @@ func (s *State) Fold(e *world.Event) {
 func (s *State) Err() error { return s.source.err }
 
 func (s *State) get(key string) string {
-	for layer := s; layer != nil; layer = layer.parent {
-		if row, ok := layer.changed[key]; ok {
-			return row
-		}
+	if row, held := s.changedRow(key); held {
+		return row
 	}
 	return s.source.get(key)
+}
+
+func (s *State) changedRow(key string) (row string, held bool) {
+	for layer := s; layer != nil && !held; layer = layer.parent {
+		row, held = layer.changed[key]
+	}
+	return row, held
 }
 
 func (s *State) put(key, row string) {
 	if s.changed == nil {
 		s.changed = map[string]string{}
 	}
+	before, held := s.changed[key]
 	s.changed[key] = row
+	s.changedBytes += len(row) - len(before)
+	if !held {
+		s.changedBytes += len(key)
+		s.sorted.add(key)
+	}
 }
 
 // drop deletes a range of rows that no rule or fold reads again.
 func (s *State) drop(keys keyRange) {
-	maps.DeleteFunc(s.changed, func(key, _ string) bool { return keys.from <= key && key < keys.to })
+	changed := s.sortedKeys().between(keys, nil)
+	for key, more := changed.next(); more; key, more = changed.next() {
+		delete(s.changed, key)
+	}
 	s.dropped = append(s.dropped, keys)
 }
 
 // scan yields in order the rows whose keys have the prefix, less that prefix.
-// If after is not empty, it starts past that key.
+// If after is not empty, it starts past that key. It costs only as much as is
+// read of it, however many rows have changed. Rows that are added meanwhile are left out.
 func (s *State) scan(prefix, after string) iter.Seq2[string, string] {
-	from := prefix
+	keys := keyRange{prefix, pastPrefix(prefix)}
 	if after != "" {
-		from += after + "\x00"
+		keys.from += after + "\x00"
 	}
 	return func(yield func(string, string) bool) {
-		changed := s.changedRows(prefix, from)
-		waiting := slices.Sorted(maps.Keys(changed))
-		emit := func(key, row string) bool { return row == "" || yield(key[len(prefix):], row) }
-		for key, row := range s.source.scan(from, pastPrefix(prefix)) {
-			for ; len(waiting) > 0 && waiting[0] <= key; waiting = waiting[1:] {
-				if !emit(waiting[0], changed[waiting[0]]) {
+		var changed keyRuns
+		for layer := s; layer != nil; layer = layer.parent {
+			if len(layer.changed) > 0 {
+				changed = layer.sortedKeys().between(keys, changed)
+			}
+		}
+		emit := func(key, stored string) bool {
+			row, held := s.changedRow(key)
+			if !held {
+				row = stored
+			}
+			return row == "" || yield(key[len(prefix):], row)
+		}
+		waiting, more := changed.next()
+		for key, row := range s.source.scan(keys.from, keys.to) {
+			for ; more && waiting <= key; waiting, more = changed.next() {
+				if waiting < key && !emit(waiting, "") {
 					return
 				}
 			}
-			if _, replaced := changed[key]; !replaced && !emit(key, row) {
+			if !emit(key, row) {
 				return
 			}
 		}
-		for _, key := range waiting {
-			if !emit(key, changed[key]) {
-				return
-			}
+		for more && emit(waiting, "") {
+			waiting, more = changed.next()
 		}
 	}
 }
 
-func (s *State) changedRows(prefix, from string) map[string]string {
-	rows := map[string]string{}
-	if s.parent != nil {
-		rows = s.parent.changedRows(prefix, from)
+// sortedKeys returns the keys of changed. They are kept in order only from the first scan on.
+func (s *State) sortedKeys() *sortedKeys {
+	if s.sorted == nil {
+		s.sorted = &sortedKeys{added: slices.Collect(maps.Keys(s.changed))}
 	}
-	for key, row := range s.changed {
-		if key >= from && strings.HasPrefix(key, prefix) {
-			rows[key] = row
-		}
-	}
-	return rows
+	return s.sorted
 }
 
 // scanAs is scan, with each row made into a value.

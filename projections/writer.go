@@ -31,6 +31,18 @@ func (w *Writer) Append(events []world.Event, seed [32]byte) {
 	}
 }
 
+// Note stages one of the caller's own rows, whose keys begin with 'N'. No value deletes it.
+func (w *Writer) Note(key, value []byte) {
+	if value == nil {
+		w.state.source.fail(w.staged.Delete(key, nil))
+	} else {
+		w.state.source.fail(w.staged.Set(key, value, nil))
+	}
+}
+
+// PendingBytes returns about how much memory the next commit would free.
+func (w *Writer) PendingBytes() int { return w.staged.Len() + w.state.changedBytes }
+
 // Replay folds and stages a record that was sealed elsewhere.
 func (w *Writer) Replay(record world.Record) error {
 	event, err := record.Open()
@@ -56,11 +68,11 @@ func (w *Writer) Commit(position []byte) error {
 	w.store.rows.advance(w.state.seq, w.state.changed)
 	w.state.source.at = w.state.seq
 	w.keys = w.state.stage(w.staged, w.keys[:0])
-	// A map keeps the room of its largest hour, and clearing it costs that much each time.
+	// A Go map never shrinks, and clearing it costs its size each time, so drop it after a large commit.
 	if clear(w.state.changed); len(w.keys) > 4096 {
 		w.state.changed = nil
 	}
-	w.state.dropped = nil
+	w.state.dropped, w.state.changedBytes, w.state.sorted = nil, 0, nil
 	fail(w.staged.Set([]byte(positionKey), position, nil))
 	if w.state.Err() == nil {
 		// Pages go stale first, so that none is served once a newer row can be read.

@@ -13,7 +13,7 @@ import (
 	"example.com/cadastre/raftnode/internal/datadir"
 )
 
-const restoreCommitBytes = 1 << 20
+const restoreCommitBytes = 4 << 20
 
 // Backup writes the world's whole history, as of one moment, while writes go on.
 // It holds no text that an erasure in it covers.
@@ -102,15 +102,14 @@ func beginRestore(config Config) error {
 func (s storage) fold(ctx context.Context, from io.Reader) error {
 	store := s.machine.Hold()
 	defer store.Release()
-	writer, staged := store.Writer(), 0
+	writer := store.Writer()
 	_, err := backup.Read(from, func(record world.Record) error {
 		if err := writer.Replay(record); err != nil {
 			return err
 		}
-		if staged += len(record.Leaf) + len(record.Text); staged < restoreCommitBytes {
+		if writer.PendingBytes() < restoreCommitBytes {
 			return nil
 		}
-		staged = 0
 		return errors.Join(writer.Commit(nil), ctx.Err())
 	})
 	if err != nil {

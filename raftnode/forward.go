@@ -15,6 +15,7 @@ import (
 const (
 	// The question is format(1) count(4) requests. The answer is a world.Result
 	// with the leader's newest Seq, and either the Results or one Rejection for all.
+	// Its Value holds the Cost of each result as a varint; an older leader leaves that out.
 	parcelCall = "parcel"
 	// The question is a world.Request that holds a world.Call; the answer is as above.
 	scriptCall = "script"
@@ -93,7 +94,23 @@ func (n *Node) answerScript(ctx context.Context, question []byte) []byte {
 }
 
 func encodeAnswer(results []world.Result, seq world.Seq, err error) []byte {
-	return world.Encode(nil, &world.Result{Seq: seq, Results: results, Rejection: asRejection(err)})
+	var costs []byte
+	for i := range results {
+		costs = binary.AppendUvarint(costs, uint64(results[i].Cost))
+	}
+	return world.Encode(nil, &world.Result{Seq: seq, Results: results, Rejection: asRejection(err), Value: world.JSON(costs)})
+}
+
+// restoreCosts gives the results of an answer the costs that came with it.
+func restoreCosts(answer *world.Result) {
+	costs := []byte(answer.Value)
+	for i := range answer.Results {
+		cost, size := binary.Uvarint(costs)
+		if size <= 0 {
+			return
+		}
+		answer.Results[i].Cost, costs = int(cost), costs[size:]
+	}
 }
 
 // asRejection claims no more about a stray error than is known.
@@ -124,6 +141,7 @@ func (n *Node) askLeader(ctx context.Context, reign *reign, call string, questio
 	case len(answer.Results) != count:
 		return nil, 0, outcomeUnknown(errors.New("the leader's answer is incomplete"))
 	}
+	restoreCosts(&answer)
 	return answer.Results, answer.Seq, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/machine"
 	"example.com/cadastre/raftnode/internal/queue"
+	"example.com/cadastre/raftnode/internal/rules"
 )
 
 const (
@@ -98,6 +99,10 @@ func packed(request world.Request, send func(queue.Parcel) ([]world.Result, erro
 	if err != nil {
 		return world.Result{}, err
 	}
+	// The queue may have delivered only a part of a forwarded parcel.
+	if refusal := results[0].Rejection; refusal != nil && refusal.Code == world.OutcomeUnknown && !refusal.ByBatch {
+		return world.Result{}, refusal
+	}
 	return results[0], nil
 }
 
@@ -123,6 +128,15 @@ func (n *Node) enqueue(ctx context.Context, parcel queue.Parcel) ([]world.Result
 		}
 	}
 	return n.proposals.Send(ctx, parcel)
+}
+
+// commitSome commits as many of a parcel's requests as one entry should hold. The
+// rules of the first format take all, so there the leader reckons with the worst.
+func (n *Node) commitSome(parcel queue.Parcel) ([]world.Result, world.Seq, error) {
+	if parcel.Count > 1 && !rules.Format(n.format()).BoundsCost() {
+		parcel.Requests, parcel.Count = machine.Affordable(parcel.Requests)
+	}
+	return n.commit(parcel)
 }
 
 // fromRaft tells the failures that keep an entry out of the log from the rest.

@@ -50,8 +50,8 @@ func (cs *Counters) UnmarshalJSON(text []byte) error {
 		return Reject(Invalid, "this must be an object of stats and whole numbers")
 	}
 	counters := make(Counters, 0, min(bytes.Count(text, []byte(":")), MaxStats))
-	for m := membersOf(string(text)); m.name != ""; m.next() {
-		counter, err := ParseCounter(unquote(m.name), strings.Trim(m.value, `"`))
+	for m := membersOf(string(text)); m.quoted != ""; m.next() {
+		counter, err := ParseCounter(m.name, strings.Trim(m.cut(), `"`))
 		if err != nil {
 			return err
 		}

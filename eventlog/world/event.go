@@ -10,8 +10,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// EventFormat is the version of the stored event, and the first field of each leaf.
-const EventFormat = 1
+// EventFormat is the newest version of the stored event. A leaf's first field is
+// its version, which is that of the entry that caused it.
+const EventFormat = 2
 
 const saltBytes = 16
 
@@ -25,6 +26,8 @@ type Event struct {
 	Change  Change
 	Text    Text
 	Erased  bool // the event had text, which is gone
+	// Format is the version of the leaf, and of the rules that decided the event. 0 stands for the first.
+	Format uint8
 }
 
 // A Change is what happened. It is a pointer to one of this package's event types.
@@ -50,7 +53,7 @@ var changeTypes = map[protowire.Number]Change{
 	18: &BatchStored{}, 19: &BuddyAdded{}, 20: &BuddyRemoved{}, 21: &ClanFounded{}, 22: &ClanInvited{},
 	23: &ClanUninvited{}, 24: &ClanJoined{}, 25: &ClanLeft{}, 26: &PlayerBanned{}, 27: &PlayerUnbanned{},
 	28: &PlayerErased{}, 29: &ConfigChanged{}, 30: &WorldCreated{}, 31: &EpochStarted{},
-	32: &TimerRetried{}, 33: &ErasureBegan{}, 34: &LeaderboardFilled{},
+	32: &TimerRetried{}, 33: &ErasureBegan{}, 34: &LeaderboardFilled{}, 35: &NothingChanged{},
 }
 
 var changes = newUnion(changeTypes)
@@ -68,8 +71,16 @@ func EventTypes() []string {
 // A Receipt is the answer that a repeat of a request gets.
 type Receipt struct {
 	Retry  RetryKey
-	Answer Result // without Value, which is text
+	Answer Result // without Value, which is text; from format 2 on, also without the details of refusals
 }
+
+// NothingChanged carries the receipt of a request that succeeded and caused no
+// other event. Without it, a late repeat could undo what happened in between.
+type NothingChanged struct{}
+
+func (*NothingChanged) Type() string   { return "nothing_changed" }
+func (*NothingChanged) About() Subject { return Subject{} }
+func (*NothingChanged) fields(*codec)  {}
 
 func (r *Receipt) fields(c *codec) {
 	nested(c, 1, &r.Retry)
@@ -121,7 +132,7 @@ func (l *leaf) fields(c *codec) {
 // Seal returns the event's stored form. Its salt derives from seed, which must
 // be random, the same on every node, and not kept.
 func (e *Event) Seal(seed [32]byte) Record {
-	sealed := leaf{Event: e, format: EventFormat}
+	sealed := leaf{Event: e, format: max(e.Format, 1)}
 	buf := make([]byte, 0, 384)
 	if e.Text != (Text{}) {
 		salt := sha256.Sum256(binary.BigEndian.AppendUint64(append(buf, seed[:]...), uint64(e.Seq)))
@@ -137,6 +148,9 @@ func (e *Event) Seal(seed [32]byte) Record {
 func (r Record) Open() (Event, error) {
 	opened := leaf{Event: &Event{}}
 	err := Decode(r.Leaf, &opened)
+	if opened.format > 1 {
+		opened.Format = opened.format
+	}
 	switch {
 	case opened.format > EventFormat:
 		return Event{}, fmt.Errorf("the event has format %d, and this version reads up to %d", opened.format, EventFormat)

@@ -14,8 +14,18 @@ type JSON string
 // Null is JSON's null, which in a merge patch removes.
 const Null JSON = "null"
 
-// ParseJSON checks a value and returns its stored spelling.
+// maxDepth is above that of any value that is stored. Putting names in order may
+// move a value once for each level that it lies in.
+const maxDepth = 128
+
+// ParseJSON checks a value and returns its stored spelling. It refuses one that is nested more than 128 deep.
 func ParseJSON(text []byte) (JSON, error) {
+	if len(text) > 2*maxDepth && depthOf(text) > maxDepth {
+		if _, err := jsontext.AppendFormat(nil, text); err != nil {
+			return "", explain(err)
+		}
+		return "", Reject(Invalid, "the JSON is nested more than %d deep", maxDepth)
+	}
 	formatted, err := jsontext.AppendFormat(nil, text, jsontext.ReorderRawObjects(true))
 	return JSON(formatted), explain(err)
 }
@@ -71,7 +81,9 @@ func (j JSON) CheckSize(what string) error {
 	return nil
 }
 
-func (j JSON) depth() (deepest int) {
+func (j JSON) depth() int { return depthOf(j) }
+
+func depthOf[Text JSON | []byte](j Text) (deepest int) {
 	depth, quoted := 0, false
 	for i := 0; i < len(j); i++ {
 		switch c := j[i]; {

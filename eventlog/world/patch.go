@@ -1,9 +1,9 @@
 package world
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -11,83 +11,124 @@ import (
 // Patch returns j under an RFC 7396 merge patch; an absent patch changes
 // nothing. The result is state, so it must be the same bytes on every node and
 // in every version, which the merge patch libraries do not promise.
+//
+// It reads each of the two once, however long their names or deep their objects.
 func (j JSON) Patch(patch JSON) JSON {
 	if patch == "" {
 		return j
 	}
-	return JSON(appendPatched(make([]byte, 0, len(j)+len(patch)), j, patch))
+	if !patch.isObject() {
+		return patch
+	}
+	kept, changes := membersOf(string(j)), membersOf(string(patch))
+	return JSON(appendPatched(make([]byte, 0, len(j)+len(patch)), &kept, &changes))
 }
 
-// appendPatched merges two lists that are in order, which spares each edit a decoding and an encoding.
-func appendPatched(b []byte, target, patch JSON) []byte {
-	if !patch.isObject() {
-		return append(b, patch...)
-	}
+// appendPatched merges two lists that are in order, which spares each edit a
+// decoding and an encoding. It takes both to their ends.
+func appendPatched(b []byte, kept, changes *members) []byte {
 	b = append(b, '{')
 	first := len(b)
-	begin := func(name string) []byte {
+	begin := func(m *members) []byte {
 		if len(b) > first {
 			b = append(b, ',')
 		}
-		return append(append(b, name...), ':')
+		return append(append(b, m.quoted...), ':')
 	}
-	kept := membersOf(string(target))
-	for change := membersOf(string(patch)); change.name != ""; change.next() {
-		for ; kept.name != "" && sortsBefore(kept.name, change.name); kept.next() {
-			b = append(begin(kept.name), kept.value...)
+	for ; changes.quoted != ""; changes.next() {
+		for ; kept.quoted != "" && sortsBefore(kept.name, changes.name); kept.next() {
+			b = append(begin(kept), kept.cut()...)
 		}
-		var before JSON
-		if kept.name == change.name {
-			before = JSON(kept.value)
+		replaces := kept.quoted == changes.quoted
+		var before members
+		if inner, isObject := changes.enter(); isObject {
+			if replaces {
+				before, _ = kept.enter() // any other value has no members
+			}
+			b = appendPatched(begin(changes), &before, &inner)
+			changes.leave(&inner)
+		} else if value := changes.cut(); JSON(value) != Null {
+			b = append(begin(changes), value...)
+		}
+		if replaces {
+			kept.leave(&before)
 			kept.next()
 		}
-		if JSON(change.value) != Null {
-			b = appendPatched(begin(change.name), before, JSON(change.value))
-		}
 	}
-	for ; kept.name != ""; kept.next() {
-		b = append(begin(kept.name), kept.value...)
+	for ; kept.quoted != ""; kept.next() {
+		b = append(begin(kept), kept.cut()...)
 	}
 	return append(b, '}')
 }
 
-// sortsBefore orders two quoted names as ParseJSON does: by their UTF-16 code units.
+// sortsBefore orders two names as ParseJSON does: by their UTF-16 code units. It
+// reads no further than they agree.
 func sortsBefore(a, b string) bool {
-	a, b = unquote(a), unquote(b)
-	if !strings.ContainsFunc(a, func(r rune) bool { return r > 0xd7ff }) {
-		return a < b
+	at := 0
+	for at < len(a) && at < len(b) && a[at] == b[at] {
+		at++
 	}
-	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b))) < 0
+	if at == len(a) || at == len(b) {
+		return len(a) < len(b)
+	}
+	// The two orders differ only between characters that start with different bytes.
+	ofA, _ := utf8.DecodeRuneInString(a[at:])
+	ofB, _ := utf8.DecodeRuneInString(b[at:])
+	if pairA, pairB := utf16.RuneLen(ofA) == 2, utf16.RuneLen(ofB) == 2; pairA != pairB && min(ofA, ofB) >= 0xe000 {
+		return pairA
+	}
+	return a[at] < b[at]
 }
 
-func unquote(quoted string) string {
-	if !strings.Contains(quoted, `\`) {
-		return strings.Trim(quoted, `"`)
-	}
-	text, _ := jsontext.AppendUnquote(nil, quoted) // it has been read as JSON
-	return string(text)
-}
-
-// members walks an object that has been read as JSON, and copies nothing. Any other value has none.
+// members walks an object that has been read as JSON, and copies nothing. Any other
+// value has none. Take each member's value, by cut or by enter and leave, before next.
 type members struct {
-	name, value string // as they are written; the name is empty past the last member
-	rest        string
+	quoted string // the name as it is written; empty past the last member
+	name   string
+	rest   string
+	open   bool // the closing brace is still to come
+	object bool
 }
 
 func membersOf(value string) (m members) {
 	if rest, isObject := strings.CutPrefix(value, "{"); isObject {
-		m.rest = rest
+		m = members{rest: rest, open: true, object: true}
 		m.next()
 	}
 	return m
 }
 
-func (m *members) next() { m.name, m.value = m.cut(), m.cut() }
+func (m *members) next() {
+	m.quoted = m.cut()
+	m.name = strings.Trim(m.quoted, `"`)
+	if strings.Contains(m.name, `\`) {
+		// A name that is not JSON sorts as it is written.
+		if name, err := jsontext.AppendUnquote(nil, m.quoted); err == nil {
+			m.name = string(name)
+		}
+	}
+}
+
+// enter returns the members of the value that comes next, if that is an object.
+func (m *members) enter() (inner members, isObject bool) {
+	if m.open {
+		inner = membersOf(strings.TrimLeft(m.rest, " \t\r\n"))
+	}
+	return inner, inner.object
+}
+
+// leave takes the value that comes next, of which inner may have been read to its end.
+func (m *members) leave(inner *members) {
+	if inner.object {
+		m.rest = inner.rest
+	}
+	m.cut()
+}
 
 // cut takes all up to the next colon, comma or closing brace of the object itself.
 func (m *members) cut() string {
 	text, depth := m.rest, 0
-	for i := 0; i < len(text); i++ {
+	for i := 0; m.open && i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
@@ -100,9 +141,10 @@ func (m *members) cut() string {
 		case depth > 0 && (c == '}' || c == ']'):
 			depth--
 		case depth == 0 && (c == ':' || c == ',' || c == '}'):
-			m.rest = text[i+1:]
+			m.rest, m.open = text[i+1:], c != '}'
 			return strings.TrimSpace(text[:i])
 		}
 	}
+	m.open = false
 	return ""
 }

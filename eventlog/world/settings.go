@@ -10,6 +10,8 @@ import (
 )
 
 // Settings are a world's replicated configuration. Once shared they are not changed.
+// They must read all that any format of the log has stored, and give a setting that
+// such a format lacks the default under which a world behaves as it did then.
 type Settings struct {
 	Grid               Grid               `json:"grid"`
 	MaxCitiesPerPlayer int64              `json:"max_cities_per_player"`
@@ -23,8 +25,8 @@ type Settings struct {
 	UpdateInterval     Thousandths        `json:"update_interval"` // of a second
 	Stats              map[string]Stat    `json:"stats"`
 	Derived            map[string]Derived `json:"derived"`
-	MaxTimersPerPlayer int64              `json:"max_timers_per_player,omitzero"` // 0 is no limit
-	Paused             bool               `json:"paused,omitzero"`
+	MaxTimersPerPlayer int64              `json:"max_timers_per_player"` // 0 is no limit
+	Paused             bool               `json:"paused"`
 }
 
 // A WriteKind is a family of writes that players may be allowed.
@@ -66,6 +68,10 @@ func (i *Instant) UnmarshalJSON(text []byte) error {
 	if i.Time.UnmarshalJSON(text) != nil {
 		return Reject(Invalid, `%.60s is not a time such as "2030-01-31T12:00:00Z"`, text)
 	}
+	// Package time reads offsets that it cannot write.
+	if _, err := i.MarshalJSON(); err != nil {
+		return Reject(Invalid, "%.60s has an offset of 24 hours or more", text)
+	}
 	return nil
 }
 
@@ -103,15 +109,29 @@ func (s *Settings) Patch(patch JSON) (*Settings, error) {
 	if err := cmp.Or(err, patch.CheckObject("a change of settings")); err != nil {
 		return nil, err
 	}
-	return ParseSettings(s.JSON().Patch(patch))
+	stored, err := s.encode()
+	if err != nil {
+		return nil, err
+	}
+	return ParseSettings(stored.Patch(patch))
 }
 
-// JSON returns the settings as they are stored.
+// JSON returns the settings in their stored spelling. It is absent for settings
+// that were made by hand and cannot be written, such as a time past the year 9999.
 func (s *Settings) JSON() JSON {
-	// Neither call can fail: settings are the defaults or were read from JSON.
-	text, _ := json.Marshal(s)
-	stored, _ := ParseJSON(text)
+	stored, err := s.encode()
+	if err != nil {
+		return ""
+	}
 	return stored
+}
+
+func (s *Settings) encode() (JSON, error) {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return "", Reject(Invalid, "the settings cannot be written as JSON: %.200v", err)
+	}
+	return ParseJSON(text)
 }
 
 // Interval returns the least time between two pushes of the stats.
@@ -134,6 +154,8 @@ func (s *Settings) check() error {
 		return Reject(Invalid, "max_cities_per_player is below 0")
 	case s.GuestLoginsPerHour < 0:
 		return Reject(Invalid, "guest_logins_per_hour is below 0")
+	case s.MaxTimersPerPlayer < 0:
+		return Reject(Invalid, "max_timers_per_player is below 0")
 	case s.UpdateInterval < 10 || s.UpdateInterval > 3600_000:
 		return Reject(Invalid, "update_interval is %s; it must be 0.01 to 3600 seconds", s.UpdateInterval)
 	case len(s.Stats) > MaxStats || len(s.Derived) > MaxStats:

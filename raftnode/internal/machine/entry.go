@@ -26,20 +26,37 @@ const (
 
 // AppendRequest appends a request as an entry holds it. It returns the oldest
 // format that can carry the request, which every member must know before the
-// leader may propose it. When a command is added or its rule changes, raise
-// Format, and return the new number for that command alone.
+// leader may propose it.
 func AppendRequest(buffer []byte, request *world.Request) (_ []byte, format byte, _ error) {
-	if request.Command == nil {
-		return buffer, 0, world.Reject(world.Invalid, "the request holds no command")
+	needed, err := rules.Needs(request.Command)
+	if err != nil {
+		return buffer, 0, err
 	}
 	start := len(buffer) + lengthBytes
 	buffer = world.Encode(append(buffer, 0, 0, 0, 0), request)
 	binary.BigEndian.PutUint32(buffer[start-lengthBytes:], uint32(len(buffer)-start))
-	switch request.Command.(type) {
-	case *world.RetryTimer, *world.CancelTimer, *world.Step, *world.Conditional:
-		return buffer, 2, nil
+	return buffer, byte(needed), nil
+}
+
+// maxWorstCost is what an entry of the first format may cost if every city in it is as large as can be.
+const maxWorstCost = 64 << 20
+
+// Affordable returns the first of some appended requests, and their number: at
+// least one, and as many as an entry may hold whose rules do not bound its cost.
+func Affordable(requests []byte) (first []byte, count int) {
+	rest := requests
+	for cost := 0; len(rest) > 0; count++ {
+		var request world.Request
+		after, err := cutRequest(rest, &request)
+		if err == nil {
+			cost += rules.WorstCost(request.Command)
+		}
+		if err != nil || count > 0 && cost > maxWorstCost {
+			break
+		}
+		rest = after
 	}
-	return buffer, 1, nil
+	return requests[:len(requests)-len(rest)], count
 }
 
 // NewEntry stamps requests with the leader's time and fresh randomness.
@@ -68,20 +85,29 @@ func parseEntry(data []byte) (entry, error) {
 	}
 	stamp := rules.Stamp{Format: rules.Format(data[0]), Time: world.Time(binary.BigEndian.Uint64(data[1:]))}
 	e := entry{stamp: stamp, seed: [32]byte(data[9:headerBytes])}
-	var encoded [][]byte
-	for rest := data[headerBytes:]; len(rest) > 0; {
-		if len(rest) < lengthBytes || int(binary.BigEndian.Uint32(rest)) > len(rest)-lengthBytes {
+	count := 0
+	for rest := data[headerBytes:]; len(rest) > 0; count++ {
+		if len(rest) < lengthBytes {
 			return entry{}, errDamaged
 		}
-		end := lengthBytes + int(binary.BigEndian.Uint32(rest))
-		encoded, rest = append(encoded, rest[lengthBytes:end]), rest[end:]
+		rest = rest[min(lengthBytes+int(binary.BigEndian.Uint32(rest)), len(rest)):]
 	}
-	e.requests = make([]world.Request, len(encoded))
-	for i := range encoded {
-		// A string for each, so that a name which the state keeps does not keep the whole entry.
-		if err := world.Decode(string(encoded[i]), &e.requests[i]); err != nil {
+	e.requests = make([]world.Request, count)
+	rest := data[headerBytes:]
+	for i := range e.requests {
+		var err error
+		if rest, err = cutRequest(rest, &e.requests[i]); err != nil {
 			return entry{}, err
 		}
 	}
 	return e, nil
+}
+
+func cutRequest(requests []byte, into *world.Request) (rest []byte, err error) {
+	if len(requests) < lengthBytes || int(binary.BigEndian.Uint32(requests)) > len(requests)-lengthBytes {
+		return nil, errDamaged
+	}
+	end := lengthBytes + int(binary.BigEndian.Uint32(requests))
+	// A string for each, so that a name which the state keeps does not keep the whole entry.
+	return requests[end:], world.Decode(string(requests[lengthBytes:end]), into)
 }

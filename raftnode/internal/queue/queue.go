@@ -8,21 +8,35 @@ package queue
 
 import (
 	"context"
+	"encoding/binary"
 	"sync"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
 )
 
-// A Parcel is encoded requests, end to end. It may hold none.
+// A Parcel is encoded requests, end to end, each after four bytes with its length. It may hold none.
 type Parcel struct {
 	Requests []byte
 	Count    int
 	Format   byte // the newest that any of them needs
 }
 
+// after returns the parcel without its first requests.
+func (p Parcel) after(count int) Parcel {
+	for range count {
+		p.Requests = p.Requests[min(4+int(binary.BigEndian.Uint32(p.Requests)), len(p.Requests)):]
+	}
+	p.Count -= count
+	return p
+}
+
 // Deliver sends a parcel on its way, and returns a result for each request and
 // the newest event. Its error goes to every caller.
+//
+// Costly requests may fill an entry before the parcel ends. Deliver then returns
+// the results of the first ones, and the rest go to the back of the queue. So
+// requests are charged for what they really cost, and others get their turn.
 type Deliver func(Parcel) ([]world.Result, world.Seq, error)
 
 // Limits bound a queue.
@@ -55,12 +69,15 @@ type shipment struct {
 	callers int
 	opened  time.Time
 	expiry  *time.Timer
+	// leftover marks what an earlier shipment had no room for. Nothing joins it.
+	leftover bool
 
 	// Guarded by the queue's lock, and fixed once done is closed.
 	left, settled bool
 	results       []world.Result
 	seq           world.Seq
 	err           error
+	rest          *shipment // takes on the requests past results
 	done          chan struct{}
 }
 
@@ -68,6 +85,7 @@ var (
 	errFull    = world.Reject(world.Unavailable, "too many writes are waiting; this one was not applied")
 	errBehind  = world.Reject(world.Unavailable, "writes arrive faster than they can be applied; this one was not applied")
 	errWaited  = world.Reject(world.Unavailable, "earlier writes took too long; this one was not applied")
+	errNoRoom  = world.Reject(world.Unavailable, "the request found no room in an entry, and was not applied")
 	errClosed  = world.Reject(world.Unavailable, "the node is shutting down; the request was not applied")
 	errUnknown = world.Reject(world.OutcomeUnknown, "the write was not confirmed in time and may yet be applied; repeat it with the same Idempotency-Key")
 )
@@ -118,25 +136,49 @@ func (q *Queue) checkBacklog() error {
 }
 
 // Send adds a copy of parcel to the next one to leave, and returns its share of
-// the results.
-func (q *Queue) Send(ctx context.Context, parcel Parcel) ([]world.Result, world.Seq, error) {
+// the results. If only its first requests were delivered, the results of the
+// others hold the rejection that would have been the error.
+func (q *Queue) Send(ctx context.Context, parcel Parcel) (results []world.Result, seq world.Seq, err error) {
 	s, offset, err := q.add(parcel)
-	if err != nil {
+	for err == nil {
+		if err = s.wait(ctx); err != nil {
+			break
+		}
+		share := s.results[min(offset, len(s.results)):]
+		share = share[:min(len(share), parcel.Count-len(results))]
+		if len(share) == parcel.Count {
+			return share, s.seq, nil
+		}
+		if results, seq = append(results, share...), s.seq; len(results) == parcel.Count {
+			return results, seq, nil
+		}
+		s, offset = s.rest, max(offset-len(s.results), 0)
+	}
+	if len(results) == 0 {
 		return nil, 0, err
 	}
+	// Any other error sends its caller to try again, which only a whole parcel can.
+	unfinished := world.AsRejection(errWaited)
+	if rejection := world.AsRejection(err); rejection == nil || rejection.Code == world.OutcomeUnknown {
+		unfinished = world.AsRejection(errUnknown)
+	}
+	for len(results) < parcel.Count {
+		results = append(results, world.Result{Seq: seq, Rejection: unfinished})
+	}
+	return results, seq, nil
+}
+
+func (s *shipment) wait(ctx context.Context) error {
 	if ctx.Done() == nil {
 		<-s.done // which spares hundreds of callers a turn each at the channel's lock
-	} else {
-		select {
-		case <-s.done:
-		case <-ctx.Done():
-			return nil, 0, errUnknown
-		}
+		return s.err
 	}
-	if s.err != nil {
-		return nil, 0, s.err
+	select {
+	case <-s.done:
+		return s.err
+	case <-ctx.Done():
+		return errUnknown
 	}
-	return s.results[offset : offset+parcel.Count], s.seq, nil
 }
 
 func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
@@ -145,18 +187,18 @@ func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
 	switch {
 	case q.closed:
 		return nil, 0, errClosed
-	case q.callers == q.limits.Callers || q.bytes+len(parcel.Requests) > q.limits.Bytes:
+	case q.callers >= q.limits.Callers || q.bytes+len(parcel.Requests) > q.limits.Bytes:
 		return nil, 0, errFull
 	}
 	if len(q.waiting) > 0 {
 		s = q.waiting[len(q.waiting)-1]
 	}
 	// A latecomer gets a new parcel, or it would inherit a deadline that is nearly up.
-	if s == nil || len(s.Requests)+len(parcel.Requests) > q.limits.ParcelBytes || time.Since(s.opened) > q.limits.Wait/8 {
+	if s == nil || s.leftover || len(s.Requests)+len(parcel.Requests) > q.limits.ParcelBytes || time.Since(s.opened) > q.limits.Wait/8 {
 		if err := q.checkBacklog(); err != nil {
 			return nil, 0, err
 		}
-		s = q.open()
+		s = q.open(time.Now())
 	}
 	offset = s.Count
 	s.Requests = append(s.Requests, parcel.Requests...)
@@ -168,9 +210,9 @@ func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
 	return s, offset, nil
 }
 
-func (q *Queue) open() *shipment {
-	s := &shipment{opened: time.Now(), done: make(chan struct{})}
-	s.expiry = time.AfterFunc(q.limits.Answer, func() {
+func (q *Queue) open(since time.Time) *shipment {
+	s := &shipment{opened: since, done: make(chan struct{})}
+	s.expiry = time.AfterFunc(q.limits.Answer-time.Since(since), func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if s.left {
@@ -198,9 +240,27 @@ func (q *Queue) lane() {
 		results, seq, err := q.deliver(s.Parcel)
 		q.mu.Lock()
 		q.pace += (time.Since(began) - q.pace) / 4
+		if err == nil && len(results) < s.Count && !s.settled {
+			s.rest = q.requeue(s, len(results))
+		}
 		s.settle(results, seq, err)
 		q.mu.Unlock()
 	}
+}
+
+// requeue makes a shipment of the requests past those that were delivered. It keeps their deadlines.
+func (q *Queue) requeue(s *shipment, delivered int) *shipment {
+	if q.closed || delivered == 0 {
+		refused := &shipment{err: errNoRoom, done: make(chan struct{})}
+		close(refused.done)
+		return refused
+	}
+	rest := q.open(s.opened)
+	rest.Parcel, rest.leftover = s.after(delivered), true
+	rest.callers = min(s.callers, rest.Count)
+	q.callers += rest.callers
+	q.bytes += len(rest.Requests)
+	return rest
 }
 
 // next waits for a shipment to deliver, and returns nil once the queue is closed.

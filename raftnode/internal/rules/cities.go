@@ -104,6 +104,7 @@ func (t *turn) target(c world.Target, kind world.WriteKind, needs world.Right) (
 		return world.City{}, err
 	}
 	city := t.City(c.Spot)
+	t.cost += cityCost(&city)
 	switch {
 	case !city.Exists():
 		return city, world.Reject(world.NotFound, "%s holds no city", c.Spot)

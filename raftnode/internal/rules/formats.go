@@ -10,7 +10,8 @@ type Format byte
 // The formats.
 const (
 	First  Format = 1
-	Newest Format = 2
+	second Format = 2
+	Newest        = second
 )
 
 // A Stamp is what the leader gave an entry.
@@ -19,7 +20,8 @@ type Stamp struct {
 	Time   world.Time // by the leader's clock, so it may lie before the last event's
 }
 
-// KeepsFailedTimers reports whether a timer that fails waits to be retried or cancelled.
+// KeepsFailedTimers reports whether a timer that fails waits to be retried or
+// cancelled, and whether the timers of a banned player wait.
 func (f Format) KeepsFailedTimers() bool { return f > First }
 
 // MeasuresByStamp reports whether delays and allowances run by the leader's
@@ -34,3 +36,16 @@ func (f Format) WorksInSteps() bool { return f > First }
 
 // RefusesDotNames reports whether "." and "..", which no URL can reach, are refused as new names.
 func (f Format) RefusesDotNames() bool { return f > First }
+
+// HashesDetails reports whether a receipt holds the wording of its refusals, and not only their codes.
+func (f Format) HashesDetails() bool { return f <= First }
+
+// SettlesEverySuccess reports whether a success that changes nothing leaves a receipt too.
+func (f Format) SettlesEverySuccess() bool { return f > First }
+
+// BoundsCost reports whether a list of commands ends at MaxRequestCost, and an entry at MaxEntryCost.
+func (f Format) BoundsCost() bool { return f > First }
+
+// RespellsSettings reports whether an event holds the settings as firstSettings
+// writes them. If not, it holds the merge of the stored text and the patch.
+func (f Format) RespellsSettings() bool { return f <= First }

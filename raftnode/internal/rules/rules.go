@@ -6,6 +6,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,50 +23,38 @@ type turn struct {
 	actor  world.Actor
 	batch  *world.Call // while a script's commands are decided
 	events []world.Event
+	cost   int // so far, with that of work which was undone
 }
 
 // Apply decides a request at the leader's stamp, and folds its events into state.
 func Apply(state *projections.State, stamp Stamp, request world.Request) (world.Result, []world.Event) {
+	t := turn{State: state, stamp: stamp, now: max(stamp.Time, state.Time()), actor: request.Actor}
 	if result, repeated := Recall(state, stamp.Time, request); repeated {
+		t.explain(request.Command, &result)
+		result.Cost = t.cost
 		return result, nil
 	}
-	t := turn{State: state, stamp: stamp, now: max(stamp.Time, state.Time()), actor: request.Actor}
 	result := t.answer(request.Command)
-	if request.Retry.ID != "" && len(t.events) > 0 {
-		last := &t.events[len(t.events)-1]
-		last.Receipt = &world.Receipt{Retry: request.Retry, Answer: result}
-		last.Receipt.Answer.Value = ""
-		state.FoldReceipt(last)
+	if request.Retry.ID != "" {
+		t.settle(request.Retry, &result)
 	}
+	result.Cost = t.cost
 	return result, t.events
 }
 
-// Recall returns the answer that an earlier request with the same retry key settled.
-func Recall(state *projections.State, stamp world.Time, request world.Request) (world.Result, bool) {
-	if request.Retry.ID == "" {
-		return world.Result{}, false
-	}
-	receipt, found := state.Receipt(request.Retry.ID, max(stamp, state.Time()))
-	if found && receipt.Retry.Fingerprint != request.Retry.Fingerprint {
-		err := world.Reject(world.KeyReused, "this Idempotency-Key was used for a different request, at event %d", receipt.Answer.Seq)
-		return world.Result{Seq: state.Seq(), Rejection: world.AsRejection(err)}, true
-	}
-	receipt.Answer.Repeated = found
-	return receipt.Answer, found
-}
-
 func (t *turn) answer(command world.Command) world.Result {
+	before := t.cost
 	result, err := t.decide(command)
 	if err != nil {
 		result = world.Result{Rejection: world.AsRejection(err)}
 	}
-	result.Seq = t.Seq()
+	result.Seq, result.Cost = t.Seq(), t.cost-before
 	return result
 }
 
 func (t *turn) decide(command world.Command) (world.Result, error) {
 	var none world.Result
-	if err := t.awaitsSteps(command); err != nil {
+	if err := cmp.Or(t.awaitsSteps(command), t.checkNewNames(command)); err != nil {
 		return none, err
 	}
 	switch c := command.(type) {
@@ -128,11 +117,16 @@ func about(spot world.Spot) world.Result { return world.Result{Key: spot.Key()} 
 
 func (t *turn) emit(change world.Change, text world.Text) {
 	event := world.Event{Seq: t.Seq() + 1, Time: t.now, Actor: t.actor, Change: change, Text: text}
+	if t.stamp.Format > First {
+		event.Format = uint8(t.stamp.Format)
+	}
 	if t.batch != nil {
 		event.Batch = t.batch.Name
 	}
 	t.events = append(t.events, event)
-	t.Fold(&t.events[len(t.events)-1])
+	stored := &t.events[len(t.events)-1]
+	t.Fold(stored)
+	t.cost += t.costOf(stored)
 }
 
 // record emits an event that has no text.
@@ -160,7 +154,10 @@ func (t *turn) group(c *world.Group) (world.Result, error) {
 	t.events = slices.Grow(t.events, len(c.Commands))
 	steps := func() error {
 		for i, command := range c.Commands {
-			result := t.answer(command)
+			result := world.Result{Seq: t.Seq(), Rejection: world.AsRejection(t.affords(command))}
+			if result.Rejection == nil {
+				result = t.answer(command)
+			}
 			if c.Atomic && result.Rejection != nil {
 				return world.Reject(result.Rejection.Code, "commands[%d]: %s", i, result.Rejection.Detail)
 			}

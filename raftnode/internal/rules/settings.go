@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
 )
 
 func (t *turn) createWorld(c *world.CreateWorld) error {
-	settings, err := world.DefaultSettings().Patch(c.Settings)
-	if err == nil {
-		err = t.checkRevocation(settings)
+	if err := t.require(world.RoleSystem); err != nil {
+		return err
 	}
 	if t.Seq() > 0 {
-		err = world.Reject(world.Invalid, "the world exists already")
+		return world.Reject(world.Invalid, "the world exists already")
 	}
-	if err = cmp.Or(t.require(world.RoleSystem), err); err == nil {
+	next, err := t.patchSettings(c.Settings)
+	if err == nil {
 		identity := world.Identity{ID: c.ID, Epoch: t.epoch(c.ID)}
-		t.record(&world.WorldCreated{Identity: identity, Settings: settings.JSON()})
+		t.record(&world.WorldCreated{Identity: identity, Settings: next.stored})
 	}
 	return err
 }
@@ -39,18 +40,78 @@ func (t *turn) epoch(nonce string) string {
 }
 
 func (t *turn) configure(c *world.Configure) error {
-	settings, err := t.Settings().Patch(c.Patch)
-	if err := cmp.Or(t.require(world.RoleAdmin), err); err != nil {
+	if err := t.require(world.RoleAdmin); err != nil {
 		return err
 	}
-	if err := t.checkRevocation(settings); err != nil {
+	next, err := t.patchSettings(c.Patch)
+	if err == nil && next.differs {
+		t.changeSettings(&world.ConfigChanged{Settings: next.stored, Patch: c.Patch}, next.parsed)
+	}
+	return err
+}
+
+// nextSettings are what a patch makes of the world's settings.
+type nextSettings struct {
+	stored  world.JSON
+	parsed  *world.Settings // as the fold will read them
+	differs bool            // in meaning, from those before
+}
+
+// patchSettings applies a patch by the schema of the entry's format.
+func (t *turn) patchSettings(patch world.JSON) (next nextSettings, err error) {
+	format, stored := t.stamp.Format, cmp.Or(t.StoredSettings(), newWorldStats)
+	t.cost += settingsCost * (len(stored) + len(patch))
+	if patch, err = parsePatch(patch); err != nil {
+		return next, err
+	}
+	next.stored = patchedSettings(format, stored, patch)
+	after, err := readSettings(format, next.stored)
+	if err != nil {
+		return next, err
+	}
+	before, err := readSettings(format, patchedSettings(format, stored, ""))
+	if err := cmp.Or(err, after.check(), t.checkChange(before, after, len(stored), len(next.stored))); err != nil {
+		return next, err
+	}
+	was, wasErr := before.spelling(format)
+	is, err := after.spelling(format)
+	if err := cmp.Or(err, wasErr); err != nil {
+		return next, err
+	}
+	if format.RespellsSettings() {
+		next.stored = is
+	}
+	next.differs = is != was
+	next.parsed, err = world.ParseSettings(next.stored)
+	return next, err
+}
+
+// parsePatch takes any spelling, as a program may well write its settings as a constant.
+func parsePatch(patch world.JSON) (world.JSON, error) {
+	parsed, err := world.ParseJSON([]byte(patch.OrEmpty()))
+	if refusal := world.AsRejection(err); refusal != nil && refusal.Code == world.Invalid {
+		// It is JSON, and too deep to be put in order. The check of its shape has the words for that.
+		parsed, err = world.JSON(strings.TrimSpace(string(patch))), nil
+	}
+	return parsed, cmp.Or(err, parsed.CheckObject("a change of settings"))
+}
+
+// checkChange refuses settings that are valid, but not for this world at this time.
+func (t *turn) checkChange(before, after *secondSettings, bytesBefore, bytesAfter int) error {
+	if err := t.checkRevocation(after.TokensNotBefore); err != nil {
 		return err
 	}
-	if settings.Grid != t.Settings().Grid && t.Settled() {
+	if after.Grid != before.Grid && t.Settled() {
 		return world.Reject(world.Invalid, "the grid is fixed once a city has been placed")
 	}
-	if stored := settings.JSON(); stored != t.Settings().JSON() {
-		t.changeSettings(&world.ConfigChanged{Settings: stored, Patch: c.Patch}, settings)
+	if t.stamp.Format.BoundsCost() && bytesAfter > max(maxSettingsBytes, bytesBefore) {
+		return world.Reject(world.TooLarge, "the settings would be %d bytes; the limit is %d", bytesAfter, maxSettingsBytes)
+	}
+	for _, dots := range []string{".", ".."} {
+		_, had := before.Stats[dots]
+		if _, has := after.Stats[dots]; has && !had && t.stamp.Format.RefusesDotNames() {
+			return refuseDots("a stat's name", dots)
+		}
 	}
 	return nil
 }
@@ -59,9 +120,9 @@ func (t *turn) configure(c *world.Configure) error {
 const clockSkew = time.Minute
 
 // checkRevocation refuses a time to come: until then even an admin's new token would be refused.
-func (t *turn) checkRevocation(settings *world.Settings) error {
-	if since := settings.TokensNotBefore; since != nil && since.After(t.now.Add(clockSkew).UTC()) {
-		return world.Reject(world.Invalid, "tokens_not_before is in the future, which would lock every caller out until then; the time is now %s", t.now.UTC().Format(time.RFC3339))
+func (t *turn) checkRevocation(since *instant) error {
+	if now := t.clock(); since != nil && since.After(now.Add(clockSkew).UTC()) {
+		return world.Reject(world.Invalid, "tokens_not_before is in the future, which would lock every caller out until then; the time is now %s", now.UTC().Format(time.RFC3339))
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (t *turn) setMember(c *world.SetMember) error {
 	case !asLeader && !asPlayer:
 		return world.Reject(world.Forbidden, "only the leader of %q, or %q, decides this", c.Clan, c.Player)
 	case !c.In && member:
-		t.record(&world.ClanLeft{Membership: c.Membership, Leader: t.leaderWithout(c.Membership)})
+		t.record(&world.ClanLeft{Membership: c.Membership, Leader: t.LeaderWithout(c.Membership)})
 	case !c.In && invited:
 		t.record(&world.ClanUninvited{Membership: c.Membership})
 	case !c.In, member, invited && !asPlayer: // it is so already
@@ -70,17 +70,6 @@ func (t *turn) setMember(c *world.SetMember) error {
 		t.record(&world.ClanJoined{Membership: c.Membership})
 	}
 	return nil
-}
-
-// leaderWithout returns who leads once a member has left: the longest-standing
-// of the others, as the founder was before.
-func (t *turn) leaderWithout(leaving world.Membership) world.PlayerID {
-	for member := range t.Members(leaving.Clan, 0) {
-		if member.Player != leaving.Player {
-			return member.Player
-		}
-	}
-	return ""
 }
 
 func (t *turn) clanless(player world.PlayerID) error {

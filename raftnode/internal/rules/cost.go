@@ -1,0 +1,98 @@
+package rules
+
+import "example.com/cadastre/eventlog/world"
+
+// A request's cost is counted in bytes, from what its events say and what it works
+// through, and never from how rows are laid out. Decisions depend on it, so
+// every figure in this file is part of the second format.
+const (
+	// MaxRequestCost is where a list of commands ends: those that follow are refused.
+	// The leader holds a script's run to it too.
+	MaxRequestCost = 16 << 20
+	// MaxEntryCost is where an entry ends: the requests that follow wait for another.
+	MaxEntryCost = 2 << 20
+
+	eventCost    = 256 // a leaf and a few small rows
+	itemCost     = 16  // of a list, beside its text
+	rankingCost  = 128 // a line of a leaderboard
+	settingsCost = 16  // for each byte, as settings are parsed where a city's text is only copied
+)
+
+func textCost(text world.Text) int {
+	return len(text.Name) + len(text.Data) + len(text.Private) + len(text.Args) + len(text.Result)
+}
+
+func aclCost(acl world.ACL) (cost int) {
+	for principal := range acl.Grants() {
+		cost += itemCost + len(principal)
+	}
+	return cost
+}
+
+// cityCost is that of any change to a city, as its row is read and written whole.
+func cityCost(city *world.City) int {
+	return len(city.Name) + len(city.Data) + len(city.Private) + aclCost(city.ACL)
+}
+
+// costOf leaves out the city or the settings that an event changes. Those are
+// charged where they are read, as a refusal may follow.
+func (t *turn) costOf(e *world.Event) int {
+	cost := eventCost + textCost(e.Text)
+	switch change := e.Change.(type) {
+	case *world.CityPlaced:
+		cost += aclCost(change.ACL)
+	case *world.ACLChanged:
+		cost += aclCost(change.ACL)
+	case *world.BatchStored:
+		cost += len(change.Source)
+	case *world.StatsAdded:
+		cost += t.statsCost(change.Deltas, change.First)
+	case *world.PlayerBanned:
+		cost += t.statsCost(change.Share, true)
+	case *world.PlayerUnbanned:
+		cost += t.statsCost(change.Share, true)
+	}
+	return cost
+}
+
+// statsCost covers a share and the totals, which have room for every stat, and the lines of leaderboards.
+func (t *turn) statsCost(counters world.Counters, onEveryBoard bool) int {
+	cost, boards := itemCost*t.StatsEverDeclared(), t.Leaderboards()
+	for _, counter := range counters {
+		cost += len(counter.Stat)
+	}
+	if !onEveryBoard {
+		boards = min(boards, len(counters))
+	}
+	return cost + rankingCost*boards
+}
+
+// affords refuses the next command of a list that has cost as much as one request
+// may. The leader bounds the lists of timers that it makes itself.
+func (t *turn) affords(command world.Command) error {
+	switch command.(type) {
+	case *world.RunBatch, *world.FailTimer, *world.Refuse:
+		return nil
+	}
+	if t.cost < MaxRequestCost || !t.stamp.Format.BoundsCost() {
+		return nil
+	}
+	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities and stats, which is the limit for one request; send fewer at once", MaxRequestCost>>20)
+}
+
+// WorstCost returns what a command may cost beyond its own size, whatever the world holds.
+func WorstCost(command world.Command) int {
+	cost := eventCost
+	switch command.(type) {
+	case *world.Edit, *world.Transfer, *world.SetACL:
+		cost += 2 * world.MaxDataBytes
+	case *world.Configure:
+		cost += settingsCost * maxSettingsBytes
+	case *world.Report, *world.SetBan:
+		cost += itemCost * world.MaxStats
+	}
+	for _, inner := range commandsIn(command) {
+		cost += WorstCost(inner)
+	}
+	return cost
+}
