@@ -83,7 +83,7 @@ func decodeChunk(chunk []byte, readErr error) []entry {
 	decoded := make([]entry, 0, chunkBytes/256)
 	var scratch []byte
 	for line := range bytes.Lines(chunk) {
-		text := bytes.TrimSpace(line)
+		text := bytes.Trim(line, jsonSpace)
 		if len(text) == 0 {
 			continue
 		}

@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"example.com/cadastre/cmd/internal/connect"
 	"example.com/cadastre/cmd/internal/progress"
 	"example.com/cadastre/cmd/internal/wholefile"
+	"example.com/cadastre/eventlog/proof"
 )
 
 type exportCommand struct {
@@ -47,8 +49,9 @@ func (c *exportCommand) Run(ctx context.Context) error {
 // download only counts the events. A history that fails verification is evidence, and must be kept.
 func download(to io.Writer, stream io.Reader) (uint64, error) {
 	from := bufio.NewReaderSize(io.TeeReader(stream, to), chunkBytes)
-	_, checkpoint, err := readHeading(from, "")
-	if err != nil {
+	h, _, unread := parseHeading(from)
+	checkpoint, err := proof.Open(h.Checkpoint, h.Key)
+	if err := cmp.Or(unread, err); err != nil {
 		return 0, fmt.Errorf("the node's answer: %w", err)
 	}
 	lines := lineCounter{bar: progress.Count("Exporting", int64(checkpoint.Size))}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -27,8 +28,16 @@ import (
 func TestTheDocsSufficeToVerifyAnExport(t *testing.T) {
 	compiler := protocompile.Compiler{Resolver: &protocompile.SourceResolver{ImportPaths: []string{"../../../docs"}}}
 	messages := must(compiler.Compile(t.Context(), "event.proto"))[0].Messages()
-	tree, types := testonly.New(rfc6962.DefaultHasher), map[string]bool{}
-	for _, line := range sample()[1:] {
+	types := map[string]bool{}
+	for _, path := range append(must(filepath.Glob("../compat/testdata/fixtures/*/history.jsonl")), samplePath) {
+		verifyByTheDocs(t, messages, historyAt(path), types)
+	}
+	equal(t, "the types in the exports", slices.Sorted(maps.Keys(types)), world.EventTypes())
+}
+
+func verifyByTheDocs(t *testing.T, messages protoreflect.MessageDescriptors, export history, types map[string]bool) {
+	tree := testonly.New(rfc6962.DefaultHasher)
+	for _, line := range export[1:] {
 		var shown map[string]json.RawMessage
 		var sealed struct{ Leaf, Salt []byte }
 		equal(t, "reading a line", errors.Join(json.Unmarshal([]byte(line), &shown), json.Unmarshal([]byte(line), &sealed)), nil)
@@ -67,8 +76,7 @@ func TestTheDocsSufficeToVerifyAnExport(t *testing.T) {
 		maps.DeleteFunc(shown, func(name string, _ json.RawMessage) bool { return name == "leaf" || name == "salt" || name == "erased" })
 		equal(t, "fields that the docs do not explain", slices.Collect(maps.Keys(shown)), nil)
 	}
-	equal(t, "the types in the sample", slices.Sorted(maps.Keys(types)), world.EventTypes())
-	checkpoint := must(proof.Open(sample().heading().Checkpoint, sample().heading().Key))
+	checkpoint := must(proof.Open(export.heading().Checkpoint, export.heading().Key))
 	equal(t, "the root", checkpoint.Root[:], tree.Hash())
 }
 

@@ -21,7 +21,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// The sample is a real export with every kind of event. Every later version must
+// The sample is a real export with every kind of event of entry format 1. Every later version must
 // verify it, and replay it to the same digest.
 const (
 	samplePath   = "testdata/history.jsonl"
@@ -31,8 +31,10 @@ const (
 // A history is the lines of an audit file, so that each event's index is its number.
 type history []string
 
-func sample() history {
-	return strings.Split(strings.TrimSpace(string(must(os.ReadFile(samplePath)))), "\n")
+func sample() history { return historyAt(samplePath) }
+
+func historyAt(path string) history {
+	return strings.Split(strings.TrimSpace(string(must(os.ReadFile(path)))), "\n")
 }
 
 func (h history) String() string { return strings.Join(h, "\n") + "\n" }
