@@ -89,7 +89,7 @@ func Open(source io.ReaderAt, options Options) (*File, error) {
 	lines := splitLines(string(head))
 	first := firstText(lines[min(options.Skip, len(lines)):])
 	if len(options.Columns) == 0 && (first == "" || first[0] == '{') {
-		return f, nil
+		return f, checkJSONLines(f.text(), options.Skip)
 	}
 	if f.table, err = findTable(lines, options); err != nil {
 		return nil, explainForm(head, err)
@@ -164,7 +164,7 @@ func explainForm(head []byte, err error) error {
 	case bytes.IndexByte(head, 0) >= 0:
 		return errors.New(`this file is not UTF-8 text (it may be UTF-16 with no byte-order mark); save it as "CSV UTF-8"`)
 	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")):
-		return errors.New("this looks like one JSON array; give one object on each line: jq -c '.[]' FILE | cadastre import -")
+		return reshape("this looks like one JSON array", ".[]")
 	}
 	return err
 }
