@@ -35,18 +35,21 @@ func TestNewestFixtureHasEveryFormatAndKindOfEvent(t *testing.T) {
 	dirs := fixtures(t)
 	newest := dirs[len(dirs)-1]
 	advice := fmt.Sprintf("go test ./cmd/internal/compat -run TestRecord -record %d", len(dirs)+1)
-	held := map[string]bool{}
-	for line := range strings.Lines(readFile(t, filepath.Join(newest, historyFile))) {
-		held[decode[struct{ Type string }](t, line).Type] = true
-	}
-	for _, kind := range world.EventTypes() {
-		if !held[kind] {
-			t.Errorf("%s has no %s; cause one in story_test.go, and run\n\t%s", newest, kind, advice)
-		}
+	if missing := kindsMissing(t, newest); len(missing) > 0 {
+		t.Errorf("%s has no %v; cause each in story_test.go, and run\n\t%s", newest, missing, advice)
 	}
 	if was, is := decode[expected](t, readFile(t, filepath.Join(newest, expectedFile))).Formats, formats(t); !maps.Equal(was, is) {
 		t.Errorf("%s has the formats %v, and this build writes %v; run\n\t%s", newest, was, is, advice)
 	}
+}
+
+// kindsMissing returns the kinds of event that a fixture's history lacks.
+func kindsMissing(t *testing.T, dir string) []string {
+	held := map[string]bool{}
+	for line := range strings.Lines(readFile(t, filepath.Join(dir, historyFile))) {
+		held[decode[struct{ Type string }](t, line).Type] = true
+	}
+	return slices.DeleteFunc(slices.Clone(world.EventTypes()), func(kind string) bool { return held[kind] })
 }
 
 func tryFixture(t *testing.T, dir string) {

@@ -61,12 +61,15 @@ func TestRecord(t *testing.T) {
 	must(t, os.WriteFile(settings, []byte(storySettings), 0o600))
 	first := harness.Serve(t, "--config", settings)
 	tell(t, first, "0")
+	tellSequel(t, first, "0")
 	first.Run("backup", earlier).OK(t)
 	first.Kill()
 
 	node := harness.NewNode(t, "n1")
 	harness.Run(t, "restore", earlier, "--data", node.Dir).OK(t)
-	want := expected{Formats: formats(t), Timer: tell(t, node.Start(), "1"), Views: map[string]json.RawMessage{}}
+	play(t, node.Start(), `admin PATCH /v1/config {"paused":false}`, "1")
+	want := expected{Formats: formats(t), Timer: tell(t, node, "1"), Views: map[string]json.RawMessage{}}
+	tellSequel(t, node, "1")
 	want.Token = harness.Token(t, "--role", "admin", "--ttl", "876000h")
 	get := func(path string) string { return ask(t, node, want.Token, "GET", path, "") }
 	want.Key, want.Checkpoint, want.Digest = get("/v1/checkpoint/key"), get("/v1/checkpoint"), decode[digest](t, get("/v1/digest"))
@@ -85,6 +88,9 @@ func TestRecord(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, dataFile), data.Bytes(), 0o644))
 	must(t, os.WriteFile(filepath.Join(dir, expectedFile), text.Bytes(), 0o644))
 
+	if missing := kindsMissing(t, dir); len(missing) > 0 {
+		t.Errorf("story_test.go causes no %v", missing)
+	}
 	if tryFixture(t, dir); *record > 0 && !t.Failed() {
 		kept := fmt.Sprintf("testdata/fixtures/%03d", *record)
 		must(t, errors.Join(os.RemoveAll(kept), os.CopyFS(kept, os.DirFS(dir))))

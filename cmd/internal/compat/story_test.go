@@ -1,20 +1,14 @@
 package compat
 
 import (
-	"crypto/rand"
-	"encoding/json"
-	"io"
-	"net/http"
-	"os"
+	"fmt"
 	"strings"
 	"testing"
 
 	"example.com/cadastre/cmd/internal/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
-
-// storySettings leave nothing at its default, so that a setting which is misread shows.
+// storySettings, with those of the sequel, leave nothing at its default, so that a setting which is misread shows.
 const storySettings = `{
 	"grid": {"regions": [2, 1], "countries": [1, 2], "cities": [4, 3]},
 	"max_cities_per_player": 3, "player_writes": ["place", "edit", "remove", "transfer", "acl", "social", "stats"],
@@ -41,8 +35,8 @@ def run(ctx, args):
     return ctx.schedule(3650 * 86400, "march", {"to": "the sea"})
 `
 
-// story causes every kind of event that a request can. A line is WHO METHOD PATH
-// BODY; # stands for a digit, so that one world can see it twice.
+// story causes every kind of event that a request of entry format 1 can. A line is
+// WHO METHOD PATH BODY; # stands for a digit, so that one world can see it twice.
 const story = `
 admin PATCH /v1/config {"guest_logins_per_hour":1#}
 ada#  POST /v1/clans {"id":"oaks#"}
@@ -75,73 +69,75 @@ di#   POST /v1/maps/Map_#,0_0,0_0,2 {"name":"Forgotten","private":{"diary":"dear
 admin POST /v1/players/di#/erase
 `
 
+// sequel does what only entry format 2 can. The words in capitals are filled in by tellSequel.
+const sequel = `
+admin PATCH /v1/config {"max_timers_per_player":2#}
+admin POST /v1/timers/FAILED/retry
+admin DELETE /v1/players/bo#/ban
+ada#  POST /v1/stats {"values":{"gold":70},"client":"tab","n":5}
+admin POST /v1/commands {"commands":[CITIES]}
+admin POST /v1/players/hoarder#/erase
+admin PATCH /v1/config {"stats":{STATS}}
+admin POST /v1/commands {"commands":[REPORTS]}
+admin PATCH /v1/config {"stats":{BOARDS}}
+`
+
 // storyViews are the reads whose answers a fixture keeps.
 const storyViews = `/v1/config /v1/stats /v1/stats?at=30 /v1/leaderboards/score /v1/leaderboards/gold /v1/batches/march
 /v1/maps/Map /v1/maps/Map_#,0 /v1/maps/Map_#,0_0,0 /v1/maps/Map_#,0_0,1 /v1/maps/Map_#,0_0,0_1,1 /v1/maps/Map_#,0_0,0_2,1
 /v1/maps/Map_0,0_0,0?at=30 /v1/area?x=0&y=0&width=8&height=6 /v1/clans/oaks# /v1/players/bo#/buddies
 /v1/players/ada# /v1/players/bo# /v1/players/cy# /v1/players/di# /v1/events?player=di#&limit=5 /v1/events?key=Map_#,0_0,0_1,1&limit=3
-/v1/proofs/inclusion?seq=7&size=50 /v1/proofs/consistency?from=7&to=50`
+/v1/proofs/inclusion?seq=7&size=50 /v1/proofs/consistency?from=7&to=50
+/v1/timers?state=pending /v1/timers?state=failed /v1/players/hoarder# /v1/leaderboards/deed#_1?limit=5`
 
 // tell plays the story, and returns the id of the timer that it leaves waiting.
 func tell(t *testing.T, node *harness.Node, digit string) (timer string) {
+	play(t, node, story, digit)
+	ask(t, node, harness.AdminToken(t), "PUT", "/v1/batches/march?callable_by=players", storyScript)
+	run := decode[struct{ Result string }](t, ask(t, node, harness.Token(t, "--player", "ada"+digit), "POST", "/v1/batches/march", ""))
+	awaitFailures(t, node, digit, 1)
+	return run.Result
+}
+
+// tellSequel follows tell. It leaves a timer that has failed twice, and the world paused.
+func tellSequel(t *testing.T, node *harness.Node, digit string) {
+	failed := decode[struct{ Timers []struct{ ID string } }](t, read(t, node, "/v1/timers?state=failed&player=ada"+digit)).Timers
+	if len(failed) != 1 {
+		t.Fatalf("the story left these failed timers: %v", failed)
+	}
+	list := func(count int, item string) string {
+		items := make([]string, count)
+		for i := range items {
+			items[i] = strings.ReplaceAll(item, "$", fmt.Sprint(i+1))
+		}
+		return strings.Join(items, ",")
+	}
+	// Steps begin where one entry would have too much to do. Large cities and several leaderboards get there with few events.
+	hoard := fmt.Sprintf(`{"hoard":%q}`, strings.Repeat("o", 65_000))
+	play(t, node, strings.NewReplacer(
+		"FAILED", failed[0].ID,
+		"CITIES", list(10, `{"op":"place","key":"Map_#,0_0,1","name":"Vault $","owner":"hoarder#","data":`+hoard+`,"private":`+hoard+`}`),
+		"STATS", list(8, `"deed#_$":{}`),
+		"REPORTS", list(40, `{"op":"stats","player":"squire$","deltas":{"deed#_1":$}}`),
+		"BOARDS", list(8, `"deed#_$":{"leaderboard":true}`),
+	).Replace(sequel), digit)
+	awaitFailures(t, node, digit, 2)
+	play(t, node, `admin PATCH /v1/config {"paused":true}`, digit)
+}
+
+func play(t *testing.T, node *harness.Node, lines, digit string) {
 	tokens := map[string]string{"admin": harness.AdminToken(t)}
-	for line := range strings.Lines(strings.ReplaceAll(strings.TrimSpace(story), "#", digit)) {
+	for line := range strings.Lines(strings.ReplaceAll(strings.TrimSpace(lines), "#", digit)) {
 		words := strings.Fields(line)
 		if tokens[words[0]] == "" {
 			tokens[words[0]] = harness.Token(t, "--player", words[0])
 		}
 		ask(t, node, tokens[words[0]], words[1], words[2], strings.Join(words[3:], " "))
 	}
-	ask(t, node, tokens["admin"], "PUT", "/v1/batches/march?callable_by=players", storyScript)
-	run := decode[struct{ Result string }](t, ask(t, node, tokens["ada"+digit], "POST", "/v1/batches/march", ""))
+}
+
+func awaitFailures(t *testing.T, node *harness.Node, digit string, count int) {
 	harness.Until(t, "the timers have run", func() bool {
-		return strings.Contains(ask(t, node, tokens["admin"], "GET", "/v1/events?type=timer_failed&player=ada"+digit, ""), "too_late")
+		return strings.Count(read(t, node, "/v1/events?type=timer_failed&player=ada"+digit), "too_late") == count
 	})
-	return run.Result
-}
-
-// ask makes a request that must succeed. Each write leaves a receipt.
-func ask(t *testing.T, node *harness.Node, token, method, path, body string) string {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), method, node.URL()+path, strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("Idempotency-Key", rand.Text())
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode >= 300 {
-		t.Fatalf("%s %s gave %d %s %v", method, path, response.StatusCode, answer, err)
-	}
-	return string(answer)
-}
-
-// decode keeps every digit of a number.
-func decode[T any](t *testing.T, text string) (value T) {
-	t.Helper()
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		t.Fatalf("%v in %.300s", err, text)
-	}
-	return value
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	must(t, err)
-	return string(text)
 }
