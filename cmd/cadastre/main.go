@@ -21,6 +21,7 @@ import (
 	"example.com/cadastre/cmd/internal/connect"
 	"example.com/cadastre/cmd/internal/heap"
 	"example.com/cadastre/cmd/internal/operate"
+	"example.com/cadastre/cmd/internal/timers"
 )
 
 const description = `The backend of a persistent multiplayer world.
@@ -39,6 +40,7 @@ type commandLine struct {
 	Admin   admin.Commands   `embed:""`
 	Cities  cities.Commands  `embed:""`
 	Batches batches.Commands `embed:""`
+	Timers  timers.Commands  `embed:""`
 	Audit   audit.Commands   `embed:""`
 	Bench   bench.Commands   `embed:""`
 }

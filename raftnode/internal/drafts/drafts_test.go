@@ -129,7 +129,7 @@ func TestCtx(t *testing.T) {
 		`ctx.add_stats({"gold": -1})`:                                 "out_of_bounds",
 		`ctx.add_stats({"mana": 1})`:                                  "unknown_stat",
 		`ctx.schedule(1, "missing")`:                                  "not_found",
-		`ctx.schedule(-1, "test")`:                                    "batch_failed",
+		`ctx.schedule(1e9, "test")`:                                   "batch_failed",
 		`ctx.schedule("1", "test")`:                                   "batch_failed",
 		`ctx.add_stats()`:                                             "batch_failed",
 		`ctx.city(7)`:                                                 "batch_failed",
@@ -204,7 +204,7 @@ func TestARefusalQuotesNothingThatTheScriptRead(t *testing.T) {
 
 func TestADelayIsNeverCutShort(t *testing.T) {
 	pool := newPool(t)
-	for seconds, want := range map[string]int64{"0": 0, "60": 60_000, "1.1": 1100, "0.0001": 1} {
+	for seconds, want := range map[string]int64{"0": 0, "-1": 0, "-1e30": 0, "60": 60_000, "1.1": 1100, "0.0001": 1} {
 		draft := newRealm(t, pool).draft(`ctx.schedule(` + seconds + `, "test")`)
 		if got := draft.Commands[0].(*world.Schedule).DelayMillis; got != want {
 			t.Errorf("%s s is %d ms, want %d", seconds, got, want)

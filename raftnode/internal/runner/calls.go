@@ -47,8 +47,8 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 }
 
 func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, request world.Request) plan {
-	call, stamp := request.Command.(*world.Call), now(state)
-	if result, repeated := rules.Recall(state, stamp, request); repeated {
+	call, stamp := request.Command.(*world.Call), r.stamp()
+	if result, repeated := rules.Recall(state, stamp.Time, request); repeated {
 		return plan{result: result}
 	}
 	batch, player, err := rules.Admit(state, request.Actor, *call)
@@ -58,7 +58,7 @@ func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, requ
 		request.Command = &world.RunBatch{Call: world.Call{Name: call.Name, Player: call.Player}}
 		return plan{request: request}
 	}
-	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: stamp, Format: r.node.Format()})
+	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: rules.Clock(state, stamp), Format: stamp.Format})
 	request.Command = draft.Command(call.Player)
 	return plan{request: request, needs: draft.Needs, drafts: []*drafts.Draft{draft}}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
+	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/drafts"
 	"example.com/cadastre/raftnode/internal/scripts"
 )
@@ -48,7 +49,7 @@ func newJournal(logger *slog.Logger) *journal {
 
 // Metrics returns the runner's Prometheus collectors.
 func (r *Runner) Metrics() []prometheus.Collector {
-	return []prometheus.Collector{r.journal.runs, r.journal.conflicts}
+	return append(timerGauges(r.node), r.journal.runs, r.journal.conflicts)
 }
 
 // ran notes a draft that has taken its course.
@@ -61,6 +62,9 @@ func (j *journal) ran(d *drafts.Draft) {
 	case d.Failed():
 		outcome = "failed"
 		j.explain(d, "a batch failed")
+	case d.Failure != nil && d.Timer != "" && !d.Refusal().ByBatch:
+		outcome = "failed"
+		j.explain(d, "a batch failed, as one of its writes was refused")
 	case d.Failure != nil:
 		outcome = "rejected"
 		// A caller is told a script's own reason. A timer has no caller.
@@ -69,6 +73,18 @@ func (j *journal) ran(d *drafts.Draft) {
 		}
 	}
 	j.runs.WithLabelValues(cause, outcome).Inc()
+}
+
+// unrecorded notes a timer whose failure cannot be committed yet. It is counted when it is.
+func (j *journal) unrecorded(d *drafts.Draft) {
+	j.explain(d, "a timer failed, and stays pending until its script changes or every node is upgraded")
+}
+
+// setAside notes a player whose timers would hold up those of others.
+func (j *journal) setAside(player world.PlayerID) {
+	if j.mayLog("/aside") { // no batch has this name
+		j.logger.Warn("one player has a backlog of timers, so those of others go ahead", "player", string(player))
+	}
 }
 
 func (j *journal) explain(d *drafts.Draft, message string) {

@@ -17,6 +17,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/claims"
+	"example.com/cadastre/raftnode/internal/clock"
 	"example.com/cadastre/raftnode/internal/drafts"
 	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/scripts"
@@ -39,6 +40,8 @@ var (
 type Node interface {
 	// Read calls read with the world as of now.
 	Read(read func(*projections.View) error) error
+	// Changed returns a channel that is closed at the next event.
+	Changed() <-chan struct{}
 	// Format returns that of an entry proposed now.
 	Format() rules.Format
 	// Propose commits a request, if this node leads.
@@ -102,8 +105,8 @@ func (r *Runner) unapplied(err error) error {
 	return errCannot
 }
 
-// now is the time that an entry proposed at once would have.
-func now(state *projections.State) world.Time { return max(world.TimeOf(time.Now()), state.Time()) }
+// stamp is what an entry proposed at once would have.
+func (r *Runner) stamp() rules.Stamp { return rules.Stamp{Format: r.node.Format(), Time: clock.Now()} }
 
 // A plan is what to propose, as of one moment of the world.
 type plan struct {

@@ -2,22 +2,32 @@ package runner
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
-	"example.com/cadastre/raftnode/internal/drafts"
+	"example.com/cadastre/raftnode/internal/clock"
+	"example.com/cadastre/raftnode/internal/rules"
 )
 
-// failurePause is how long timers rest when the node cannot commit them.
-const failurePause = 100 * time.Millisecond
+const (
+	// failurePause is how long timers rest when the node cannot commit them.
+	failurePause = 100 * time.Millisecond
+	// rewindInterval bounds the wait of a timer that was set behind the lanes, by a
+	// step of the clock that went unseen or by an entry that was long on its way.
+	rewindInterval = time.Minute
+	// horizonAge is how far the horizon may trail the clock while timers keep the loop busy.
+	horizonAge = 100 * time.Millisecond
+)
 
-// A clock is one lead's place among the timers.
-type clock struct {
+// A timerLoop is one lead's work on the timers.
+type timerLoop struct {
 	*Runner
-	// No pending timer is due before this, nor will any be. To seek from here
-	// skips the tombstones of those that have fired.
-	from world.Time
+	lanes
+	format  rules.Format
+	now     world.Time // at the last tick
+	rewound time.Time
 }
 
 // FireTimers runs each timer when it is due, until the context ends. The node
@@ -25,59 +35,84 @@ type clock struct {
 func (r *Runner) FireTimers(ctx context.Context) {
 	r.firing.Lock()
 	defer r.firing.Unlock()
-	for c := (clock{Runner: r}); ctx.Err() == nil; {
-		if err := c.tick(ctx); err != nil {
-			select {
-			case <-time.After(failurePause):
-			case <-ctx.Done():
-			}
+	var correcting sync.WaitGroup
+	defer correcting.Wait()
+	correcting.Go(func() { r.correctDueTimes(ctx) })
+	for loop := (timerLoop{Runner: r, lanes: newLanes()}); ctx.Err() == nil; {
+		if err := loop.tick(ctx); err != nil {
+			rest(ctx, failurePause)
 		}
+	}
+}
+
+func rest(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 }
 
 // tick commits some timers that are due, or else sleeps until one may be.
-func (c *clock) tick(ctx context.Context) error {
-	c.alarm.reset()
-	first, horizon, err := c.look()
-	if err != nil {
-		return c.unapplied(err)
-	}
-	// Only timers that are due before the horizon fire, and none that is set later
-	// can be: so they keep their order. Log time is such a horizon. The wall clock
-	// is one as soon as the entries in flight, with their earlier stamps, have landed.
-	if first >= horizon {
-		if horizon = world.TimeOf(time.Now()); first >= horizon {
-			c.alarm.sleep(ctx, first)
+func (l *timerLoop) tick(ctx context.Context) error {
+	l.alarm.reset()
+	changed := l.node.Changed()
+	l.readClock()
+	var ready *lane
+	next := never
+	err := l.node.Read(func(view *projections.View) error {
+		if view.Settings().Paused {
 			return nil
 		}
-		if err := c.node.Alone(ctx, func(Propose) error { return nil }); err != nil {
+		// Log time is a horizon, unless it is ahead of the clock.
+		if view.Time() <= l.now {
+			l.horizon = max(l.horizon, view.Time())
+		}
+		ready, next = l.choose(&view.State)
+		return nil
+	})
+	switch {
+	case err != nil:
+		l.rewind() // what the lanes passed over is void
+		return l.unapplied(err)
+	case next < l.now && (ready == nil || l.horizon.Add(horizonAge) < l.now):
+		// The clock is a horizon as soon as the entries in flight, with their earlier stamps, have landed.
+		if err := l.node.Alone(ctx, func(Propose) error { return nil }); err != nil {
 			return err
 		}
+		l.horizon = l.now
+		if ready == nil {
+			return nil
+		}
+	case ready == nil:
+		l.alarm.sleep(ctx, next, changed)
+		return nil
 	}
+	return l.fire(ctx, ready)
+}
 
-	v := volley{Runner: c.Runner, from: c.from, horizon: horizon, failures: map[world.TimerID]*drafts.Draft{}}
-	p, err := c.settle(ctx, task{timers: true, waiting: ctx, compose: func(bool) (plan, error) { return v.compose(ctx) }})
+// readClock starts the lanes afresh if timers may lie behind them.
+func (l *timerLoop) readClock() {
+	now, format := clock.Now(), l.node.Format()
+	if now < l.now || format != l.format || time.Since(l.rewound) > rewindInterval {
+		l.rewind()
+		l.rewound = time.Now()
+	}
+	l.now, l.format = now, format
+}
+
+// fire commits the next few timers of a lane.
+func (l *timerLoop) fire(ctx context.Context, from *lane) error {
+	began, group := time.Now(), newTimerGroup(l, from)
+	p, err := l.settle(ctx, task{timers: true, waiting: ctx, compose: func(bool) (plan, error) { return group.compose(ctx) }})
+	for _, player := range l.charge(from, group.costs, time.Since(began)) {
+		l.journal.setAside(player)
+	}
 	if err != nil {
 		return err
 	}
 	for _, draft := range p.drafts {
-		c.journal.ran(draft)
+		delete(l.unrecorded, draft.Timer)
+		l.journal.ran(draft)
 	}
 	return nil
-}
-
-// look returns when the first timer is due, and the log's time.
-func (c *clock) look() (first, logTime world.Time, err error) {
-	err = c.node.Read(func(view *projections.View) error {
-		first, logTime = never, view.Time()
-		for timer := range view.Timers(world.Timer{Due: c.from}) {
-			first = timer.Due
-			break
-		}
-		return nil
-	})
-	if err == nil {
-		c.from = min(first, logTime)
-	}
-	return first, logTime, err
 }

@@ -50,10 +50,10 @@ func (r *Runner) Try(ctx context.Context, by world.Actor, call world.Call, sourc
 			if trial.Seq = view.Seq(); source != "" {
 				// Stored, so that it can schedule itself.
 				store := &world.StoreBatch{Script: world.Script{Name: call.Name, Source: source}}
-				rules.Apply(state, rules.Stamp{Format: r.node.Format(), Time: now(state)}, world.Request{Actor: world.System, Command: store})
+				rules.Apply(state, r.stamp(), world.Request{Actor: world.System, Command: store})
 			}
 			p := r.planCall(worker, state, world.Request{Actor: by, Command: &call})
-			trial.Result, trial.Events = rules.Apply(state, rules.Stamp{Format: r.node.Format(), Time: now(state)}, p.request)
+			trial.Result, trial.Events = rules.Apply(state, r.stamp(), p.request)
 			if len(p.drafts) == 0 {
 				return trial.Result.Rejection
 			}

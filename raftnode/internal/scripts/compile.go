@@ -17,31 +17,65 @@ var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true,
 // modules is all that a script has beside the language. None reaches a file, the network or a clock.
 var modules = starlark.StringDict{"json": json.Module, "math": math.Module}
 
+// A compiled script is one whose top level has run without error.
+type compiled struct {
+	program *starlark.Program
+	// shared is the function run, if all globals are frozen. Later runs share them,
+	// so none may leave anything in them.
+	shared *starlark.Function
+	// unfreezable names the globals that cannot be frozen. With any, each run gets globals of its own.
+	unfreezable map[string]bool
+}
+
 // compile runs a script's top level and returns its function run. Each error
 // begins with the name, line and column, or is a *starlark.EvalError.
-func compile(thread *starlark.Thread, name, source string) (*starlark.Function, error) {
+func compile(thread *starlark.Thread, name, source string) (*compiled, *starlark.Function, error) {
 	_, program, err := starlark.SourceProgramOptions(dialect, name, source, modules.Has)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if program.NumLoads() > 0 {
 		_, position := program.Load(0)
-		return nil, fmt.Errorf("%s: a batch is one file, and cannot load another", position)
+		return nil, nil, fmt.Errorf("%s: a batch is one file, and cannot load another", position)
 	}
 	globals, err := program.Init(thread, modules)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	// Later runs share the globals, so none may leave anything in them.
-	globals.Freeze()
 	run, defined := globals["run"].(*starlark.Function)
 	switch {
 	case !defined:
-		return nil, fmt.Errorf("%s:1:1: the script must define run(ctx, args)", name)
+		return nil, nil, fmt.Errorf("%s:1:1: the script must define run(ctx, args)", name)
 	case !takesTwo(run):
-		return nil, fmt.Errorf("%s: run must take two parameters, ctx and args", run.Position())
+		return nil, nil, fmt.Errorf("%s: run must take two parameters, ctx and args", run.Position())
 	}
-	return run, nil
+	script := &compiled{program: program, unfreezable: unfreezable(globals)}
+	if len(script.unfreezable) == 0 {
+		script.shared = run
+	}
+	script.freeze(globals)
+	return script, run, nil
+}
+
+func (c *compiled) freeze(globals starlark.StringDict) {
+	for name, value := range globals {
+		if !c.unfreezable[name] {
+			value.Freeze()
+		}
+	}
+}
+
+// function returns the function run, for one run.
+func (c *compiled) function(thread *starlark.Thread) (*starlark.Function, error) {
+	if c.shared != nil {
+		return c.shared, nil
+	}
+	globals, err := c.program.Init(thread, modules)
+	if err != nil {
+		return nil, err
+	}
+	c.freeze(globals)
+	return globals["run"].(*starlark.Function), nil // a top level has no input, so it does the same each time
 }
 
 func takesTwo(f *starlark.Function) bool {

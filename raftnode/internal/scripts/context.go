@@ -121,7 +121,7 @@ func (c *scriptContext) call(thread *starlark.Thread, b *starlark.Builtin, args 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	position := thread.CallFrame(1).Pos.String()
+	position := callers(thread)
 	if m.writes {
 		c.cities = nil
 	}
@@ -164,6 +164,19 @@ func TimerID(first string, n int) string {
 	}
 	return fmt.Sprintf("%s-%04d", first, n)
 }
+
+// callers returns where ctx was called from: a line for each call that is under
+// way, with its position and function, the innermost first.
+func callers(thread *starlark.Thread) string {
+	var lines strings.Builder
+	for depth := 1; depth < min(thread.CallStackDepth(), tracebackFrames+1); depth++ {
+		frame := thread.CallFrame(depth)
+		lines.WriteString(frame.Pos.String() + inFunction + frame.Name + "\n")
+	}
+	return lines.String()
+}
+
+const inFunction = ": in "
 
 func (c *scriptContext) heldCity(key starlark.Value) (string, bool) {
 	for pair := range slices.Chunk(c.cities, 2) {

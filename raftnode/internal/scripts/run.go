@@ -3,6 +3,7 @@ package scripts
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -119,13 +120,19 @@ func (w *Worker) converse(script Script, host Host, kind byte, fields []string) 
 }
 
 func callHost(host Host, m message) ([]byte, *Failure) {
-	method, position := m.field(0), m.field(1)
+	method := m.field(0)
 	answer, err := host.Call(method, []byte(m.field(2)))
-	if err != nil {
-		summary := fmt.Sprintf("%s: ctx.%s: %v", position, method, err)
-		return nil, &Failure{Summary: summary, Traceback: summary, Cause: err}
+	if err == nil {
+		return answer, nil
 	}
-	return answer, nil
+	calls := strings.Split(strings.TrimSuffix(m.field(1), "\n"), "\n")
+	position := calls[0][:max(strings.LastIndex(calls[0], inFunction), 0)]
+	slices.Reverse(calls)
+	return nil, &Failure{
+		Summary:   fmt.Sprintf("%s: ctx.%s: %v", position, method, err),
+		Traceback: validText(fmt.Sprintf("Traceback (most recent call last):\n  %s\nError in ctx.%s: %v", strings.Join(calls, "\n  "), method, err)),
+		Cause:     err,
+	}
 }
 
 // wantOfMemory is how the guard, Go's runtime and the race detector each report it.

@@ -27,7 +27,7 @@ const (
 const (
 	readyKind  = 'R'
 	sourceKind = 'S' // asks for the script, which it has not compiled yet
-	askKind    = 'A' // method, position, arguments; waits for the answer
+	askKind    = 'A' // method, callers, arguments; waits for the answer
 	tellKind   = 'T' // the same, and goes on
 	printKind  = 'P' // text
 	retireKind = 'X' // holds too much memory for another run

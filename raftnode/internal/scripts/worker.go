@@ -34,8 +34,8 @@ func quit(reason error) {
 // A server is the worker's own side: it runs the jobs that come down the wire.
 type server struct {
 	wire
-	compiled *simplelru.LRU[[2]string, *starlark.Function] // by name and hash
-	printed  int                                           // bytes, in this job
+	compiled *simplelru.LRU[[2]string, *compiled] // by name and hash
+	printed  int                                  // bytes, in this job
 }
 
 // serve returns when the parent has gone.
@@ -49,7 +49,7 @@ func serve() error {
 		return err
 	}
 	s := &server{wire: newWire(standardPipes())}
-	if s.compiled, err = simplelru.NewLRU[[2]string, *starlark.Function](compiledScripts, nil); err != nil {
+	if s.compiled, err = simplelru.NewLRU[[2]string, *compiled](compiledScripts, nil); err != nil {
 		return err
 	}
 	for err = s.send(readyKind); err == nil; {
@@ -96,16 +96,16 @@ func (s *server) do(job message) (result string, err error) {
 
 // function returns a script's function run, asking for the source if need be.
 func (s *server) function(name, hash string) (*starlark.Function, error) {
-	if run, held := s.compiled.Get([2]string{name, hash}); held {
-		return run, nil
+	if script, held := s.compiled.Get([2]string{name, hash}); held {
+		return script.function(s.newThread())
 	}
 	source, err := s.ask(sourceKind)
 	if err != nil {
 		return nil, err
 	}
-	run, err := compile(s.newThread(), name, source)
+	script, run, err := compile(s.newThread(), name, source)
 	if err == nil {
-		s.compiled.Add([2]string{name, hash}, run)
+		s.compiled.Add([2]string{name, hash}, script)
 	}
 	return run, err
 }
