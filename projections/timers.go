@@ -87,6 +87,7 @@ func (s *State) foldTimer(e *world.Event) {
 		}
 	case *world.TimerCancelled:
 		s.replaceTimer(s.KeptTimer(change.ID), PendingTimer{})
+		s.advanceErasure(change.Player, "", change.ID)
 	case *world.TimerFailed:
 		before, after := s.KeptTimer(change.ID), PendingTimer{}
 		if change.Kept {

@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -120,6 +121,9 @@ func TestAFailingTimerBlocksNoOther(t *testing.T) {
 	}
 	expect(t, "history", strings.Join(failures, " "), "broken:batch_failed unwilling:too_late refused:spot_taken endless:batch_failed")
 	until(t, "the log has the last failure", func() bool { return strings.Contains(node.log.String(), "ran for more than 1s") })
+	until(t, "the log has a traceback of the refused write", func() bool {
+		return regexp.MustCompile(`batch=refused.*Traceback.*in run.*ctx.place`).MatchString(node.log.String())
+	})
 	expect(t, "tracebacks of the first", strings.Count(node.log.String(), "batch=broken"), 1)
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"iter"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
@@ -26,7 +27,7 @@ type lane struct {
 	restsUntil time.Time
 }
 
-func (l *lane) scan(state *projections.State) func(func(world.Timer, bool) bool) {
+func (l *lane) scan(state *projections.State) iter.Seq2[world.Timer, bool] {
 	return state.ScanTimers(projections.TimerFilter{Player: l.player}, l.after)
 }
 
@@ -63,7 +64,7 @@ func (ls *lanes) rewind() {
 
 // isHeld reports whether a player's timers must wait, however long they have been due.
 func isHeld(state *projections.State, player world.PlayerID) bool {
-	return state.Player(player).Banned
+	return player != "" && (state.Player(player).Banned || state.Erasing(player))
 }
 
 // choose returns the lane to run, if one has a timer before the horizon, and when

@@ -151,6 +151,37 @@ func TestARunLeavesNothingForTheNext(t *testing.T) {
 	}
 }
 
+func TestAGlobalMayHoldARecursiveClosure(t *testing.T) {
+	const maker = "def make():\n  calls = []\n  def fact(n):\n    calls.append(n)\n    return n * fact(n - 1) if n > 1 else len(calls)\n  return fact\n"
+	pool := testPool(t, 2)
+	for global, use := range map[string]string{
+		"make()": "G", "[make()]": "G[0]", "(1, {'f': make()})": "G[1]['f']", "{make(): 1}.keys": "G()[0]", "lambda f = make(): f": "G()",
+	} {
+		job := Job{Script: scriptOf(maker + "G = " + global + "\ndef run(ctx, args): return " + use + "(4)"), Args: `{}`}
+		for range 2 { // the second run finds nothing of the first
+			if output, _, failure := run(t, pool, job); output.Result != "96" {
+				t.Errorf("%s: got %s, %v", global, output.Result, failure)
+			}
+		}
+	}
+	for _, source := range []string{
+		maker + "G = make()\nseen = []\ndef run(ctx, args): seen.append(1)",
+		"def make():\n  l = []\n  l.append(lambda: l)\n  return l\nseen = make()\ndef run(ctx, args): seen.append(1)",
+	} {
+		if _, _, failure := run(t, pool, Job{Script: scriptOf(source), Args: `{}`}); failure == nil || !strings.Contains(failure.Summary, "frozen") {
+			t.Errorf("a global was changed by %q: %v", source, failure)
+		}
+	}
+}
+
+func TestARefusedCallHasATraceback(t *testing.T) {
+	source := "def inner(ctx):\n  ctx.remove('forbidden')\ndef run(ctx, args):\n  inner(ctx)"
+	_, _, failure := run(t, testPool(t, 2), Job{Script: scriptOf(source), Args: `{}`})
+	if failure == nil || failure.Summary != "test:2:13: ctx.remove: forbidden" || !strings.Contains(failure.Traceback, "test:4:8: in run\n  test:2:13: in inner\n") {
+		t.Errorf("the failure is %#v", failure)
+	}
+}
+
 func TestTracebackAndPrintAreBounded(t *testing.T) {
 	source := "def inner():\n  fail('oh' * 100000)\ndef run(ctx, args):\n  for i in range(9999): print('line', i)\n  inner()"
 	output, _, failure := run(t, testPool(t, 2), Job{Script: scriptOf(source), Args: `{}`})
