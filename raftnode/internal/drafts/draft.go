@@ -44,6 +44,7 @@ type Draft struct {
 	Reads    []world.Read
 	Commands []world.Command
 	Needs    claims.Needs
+	Cost     int // of the commands, as the rules count it
 	Result   world.JSON
 	Printed  string
 	// Failure is set if the script did not reach its end; then it wrote nothing.
@@ -163,6 +164,8 @@ func (d *Draft) Call(method string, arguments []byte) ([]byte, error) {
 		return nil, fmt.Errorf("a run may read %d cities, players, clans and timers", MaxReads)
 	case len(d.Commands) > MaxWrites || d.writtenBytes > MaxWriteBytes:
 		return nil, fmt.Errorf("a run may make %d writes, of %d MiB in all", MaxWrites, MaxWriteBytes>>20)
+	case d.Cost > rules.MaxRequestCost:
+		return nil, fmt.Errorf("a run may rewrite %d MiB of cities and stats, and each change to a city rewrites all of it", rules.MaxRequestCost>>20)
 	}
 	return answer, nil
 }

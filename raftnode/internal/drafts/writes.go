@@ -21,7 +21,7 @@ import (
 // write puts a command to the rules. If they refuse it, that depends on the
 // things that it would have changed, as if the script had read them.
 func (d *Draft) write(command world.Command, changes ...world.Read) error {
-	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, d.Timer, command)
+	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, command)
 	if result.Rejection != nil {
 		if len(changes) > 0 {
 			d.read(changes[0])
@@ -31,7 +31,7 @@ func (d *Draft) write(command world.Command, changes ...world.Read) error {
 	for _, thing := range changes {
 		d.Needs[thing] |= claims.Writes
 	}
-	d.Commands = append(d.Commands, command)
+	d.Commands, d.Cost = append(d.Commands, command), d.Cost+result.Cost
 	d.writtenBytes += len(world.Encode(make([]byte, 0, 128), command))
 	return nil
 }
@@ -144,6 +144,9 @@ func (d *Draft) schedule(a struct {
 	seconds = max(seconds, 0)
 	// Up to a whole millisecond, as a timer is never early; but 1.1 s is 1100 ms, however its float errs.
 	delay := int64(math.Ceil(math.Round(seconds*1e6) / 1000))
+	if err := rules.CheckTimerLimit(d.overlay, d.Player, d.Timer); err != nil {
+		return nil, refuse(err)
+	}
 	if d.timers++; d.timers == 1 {
 		d.firstTimer = newTimerID()
 	}

@@ -23,13 +23,9 @@ func Admit(state *projections.State, by world.Actor, call world.Call) (projectio
 }
 
 // Draft decides one command of a running script and folds it into draft, so that
-// the script sees its own writes. The call's Player is the one for whom it runs,
-// and firing is the timer that caused the run, if one did.
-func Draft(draft *projections.State, stamp Stamp, call world.Call, firing world.TimerID, command world.Command) world.Result {
+// the script sees its own writes. The call's Player is the one for whom it runs.
+func Draft(draft *projections.State, stamp Stamp, call world.Call, command world.Command) world.Result {
 	t := turn{State: draft, stamp: stamp, now: max(stamp.Time, draft.Time()), actor: world.System, batch: &call}
-	if err := t.withinTimerLimit(command, firing); err != nil {
-		return world.Result{Seq: t.Seq(), Rejection: world.AsRejection(err)}
-	}
 	return t.answer(command)
 }
 
@@ -74,7 +70,10 @@ func (t *turn) scripted(call *world.Call, firing world.TimerID, commands []world
 	t.batch = call
 	defer func() { t.batch = nil }()
 	for _, command := range commands {
-		err := t.withinTimerLimit(command, firing)
+		var err error
+		if _, sets := command.(*world.Schedule); sets {
+			err = CheckTimerLimit(t.State, call.Player, firing)
+		}
 		if err == nil {
 			_, err = t.decide(command)
 		}

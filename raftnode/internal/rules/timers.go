@@ -27,16 +27,16 @@ func (t *turn) schedule(c *world.Schedule) error {
 	return nil
 }
 
-// withinTimerLimit holds a script's command to max_timers_per_player. The timer
-// that is firing makes room for its successor. Failed timers count, or a script
-// that multiplies at the limit would leave failed ones without end.
-func (t *turn) withinTimerLimit(command world.Command, firing world.TimerID) error {
-	limit, player := t.Settings().MaxTimersPerPlayer, t.batch.Player
-	if _, sets := command.(*world.Schedule); !sets || limit <= 0 || player == "" {
+// CheckTimerLimit refuses one more timer for a player who is at max_timers_per_player.
+// The timer that is firing, if any, makes room for its successor. Failed timers count,
+// or a script that multiplies at the limit would leave failed ones without end.
+func CheckTimerLimit(state *projections.State, player world.PlayerID, firing world.TimerID) error {
+	limit := state.Settings().MaxTimersPerPlayer
+	if limit <= 0 || player == "" {
 		return nil
 	}
-	held := t.CountTimersOf(player, limit)
-	if firing != "" && t.Timer(firing).Version != 0 {
+	held := state.CountTimersOf(player, limit)
+	if firing != "" && state.Timer(firing).Version != 0 {
 		held--
 	}
 	if held >= limit {

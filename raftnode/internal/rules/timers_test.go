@@ -138,8 +138,7 @@ func TestTimersOfBothFormatsAreListedAndCountedTogether(t *testing.T) {
 func TestTheLimitOnTimersLetsOneRepeat(t *testing.T) {
 	g := newTimerGame(t, `{"max_timers_per_player":1}`)
 	drafted := func(firing world.TimerID) world.Code {
-		call := world.Call{Name: "tick", Player: "ada"}
-		return codeOf(rules.Draft(g.state().Fork(), rules.Stamp{Format: g.format, Time: g.now}, call, firing, g.run("", "x").Commands[0]))
+		return codeOf(world.Result{Rejection: world.AsRejection(rules.CheckTimerLimit(g.state(), "ada", firing))})
 	}
 	g.gives("", ada, g.run("", "a"))
 	same(t, "a second", drafted(""), world.TimerLimit)

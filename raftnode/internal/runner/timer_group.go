@@ -14,7 +14,7 @@ import (
 	"example.com/cadastre/raftnode/internal/scripts"
 )
 
-// A timerGroup takes no further timer once it has this many, or this size or age.
+// A timerGroup takes no further timer once it has this many, or this size or age, or the cost of an entry.
 const (
 	groupTimers = 256
 	groupBytes  = 256 << 10
@@ -37,7 +37,7 @@ func newTimerGroup(loop *timerLoop, in *lane) *timerGroup {
 
 func (g *timerGroup) compose(ctx context.Context) (p plan, err error) {
 	err = g.node.Read(func(view *projections.View) error {
-		state, began, size := view.Fork(), time.Now(), 0
+		state, began, size, cost := view.Fork(), time.Now(), 0, 0
 		horizon := min(g.horizon, clock.Now())
 		for place, taken := range g.lane.scan(&view.State) {
 			if place.Due >= horizon || view.Settings().Paused || began.Before(g.lane.restsUntil) {
@@ -50,11 +50,11 @@ func (g *timerGroup) compose(ctx context.Context) (p plan, err error) {
 					return err
 				}
 				if draft != nil {
-					p.drafts, size = append(p.drafts, draft), size+draft.Size()
+					p.drafts, size, cost = append(p.drafts, draft), size+draft.Size(), cost+draft.Cost
 				}
 			}
 			// Passing over timers takes time too, but the lane's first one is always tried.
-			if len(p.drafts) == groupTimers || size > groupBytes || len(g.costs) > 0 && time.Since(began) > groupTime {
+			if len(p.drafts) == groupTimers || size > groupBytes || cost > rules.MaxEntryCost || len(g.costs) > 0 && time.Since(began) > groupTime {
 				break
 			}
 		}

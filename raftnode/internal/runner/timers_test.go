@@ -98,6 +98,35 @@ func TestTheLimitEndsATimerThatSetsTwoOfItself(t *testing.T) {
 	w.set("ada", scoreNow)
 }
 
+func TestARunIsHeldToWhatItRewrites(t *testing.T) {
+	w := newWorld(t, rules.Newest)
+	w.script("found", `ctx.place("Map_0,0_0,0_0,0", "Large", data = {"text": "x" * 60000})`)
+	w.script("touch", `[ctx.edit("Map_0,0_0,0_0,0", data = {"n": n}) for n in range(args)]`)
+	expect(w, "founding", w.call("ada", "found", "").Rejection, nil)
+	expect(w, "ten edits", w.call("ada", "touch", "10").Rejection, nil)
+	expect(w, "a thousand", w.call("ada", "touch", "1000").Rejection.Code, world.BatchFailed)
+}
+
+func TestATimerWaitsForAnErasureThatIsInItsWay(t *testing.T) {
+	w := newWorld(t, rules.Newest)
+	w.script("gift", `ctx.add_stats({"score": 1}, player = "gone")`)
+	for range 2 {
+		w.set("gone", slices.Repeat([]string{scoreNow}, 1000)...)
+	}
+	w.set("ada", `[0,"gift"]`)
+	w.set("bo", `[0.01,"score"]`)
+	w.must(admin, &world.Erase{Person: world.Person{Player: "gone"}})
+	w.lead()
+	w.awaitFired("bo", 1)
+	expect(w, "ada's runs during the erasure", len(w.fired("ada")), 0)
+	w.until("ada's timer fired", func() bool {
+		w.must(world.System, &world.Step{})
+		return len(w.fired("ada")) == 1
+	})
+	expect(w, "the runs of the erased", len(w.fired("gone")), 0)
+	w.awaitCounts(0, 0)
+}
+
 func TestTimersWaitOutAPause(t *testing.T) {
 	w := newWorld(t, rules.Newest)
 	w.set("ada", scoreNow)
