@@ -77,7 +77,7 @@ func (s *State) foldTimer(e *world.Event) {
 	switch change := e.Change.(type) {
 	case *world.TimerSet:
 		timer := PendingTimer{Timer: change.Timer, Version: s.seq, Actor: e.Actor, Args: e.Text.Args, SetAt: change.Clock}
-		if change.Clock != 0 {
+		if e.Format > 1 {
 			timer.form = indexedPending
 		}
 		s.replaceTimer(PendingTimer{}, timer)

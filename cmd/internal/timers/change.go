@@ -97,7 +97,7 @@ type retryCommand struct {
 }
 
 func (*retryCommand) Help() string {
-	return `Each runs at once, with its arguments and the current version of its batch, in the order in which they were due. One that fails again is kept again.
+	return `Each is made due at once, the oldest first, and runs with its arguments and the current version of its batch. One that fails again is kept again.
 
 Example:
 
@@ -110,7 +110,7 @@ func (c *retryCommand) Run(ctx context.Context) error {
 		return errors.New("only a failed timer can be retried; leave out --state pending")
 	}
 	filter.State = client.TimerFailed
-	// One at a time, which keeps their order.
+	// One at a time, so that the oldest runs first.
 	return c.Chosen.apply(ctx, filter, 1, (*client.Client).RetryTimer, "Retried")
 }
 
