@@ -41,26 +41,36 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
+var errNoMain = errors.New("the package's TestMain must call harness.Main")
+
 var build = sync.OnceValues(func() (string, error) {
 	if buildDir == "" {
-		return "", errors.New("the package's TestMain must call harness.Main")
+		return "", errNoMain
 	}
+	return buildInto(buildDir)
+})
+
+func buildInto(dir string, flags ...string) (string, error) {
 	lookAtSources()
-	path := filepath.Join(buildDir, "cadastre")
+	path := filepath.Join(dir, "cadastre")
 	// Without debugging data the link takes half as long.
-	output, err := exec.Command("go", "build", "-ldflags=-w", "-o", path, "example.com/cadastre/cmd/cadastre").CombinedOutput()
-	if err != nil {
+	args := slices.Concat([]string{"build", "-ldflags=-w", "-o", path}, flags, []string{"example.com/cadastre/cmd/cadastre"})
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building cadastre: %w\n%s", err, output)
 	}
 	return path, nil
-})
+}
+
+func moduleRoot() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(file, "../../../..")
+}
 
 // lookAtSources keeps "go test" from repeating a cached pass once the program has
 // changed: it knows what a test has opened, and not what a test's child has.
 func lookAtSources() {
-	_, file, _, _ := runtime.Caller(0)
 	for _, dir := range []string{"api", "cmd", "eventlog", "projections", "raftnode"} {
-		_ = filepath.WalkDir(filepath.Join(file, "../../../..", dir), func(path string, _ fs.DirEntry, _ error) error {
+		_ = filepath.WalkDir(filepath.Join(moduleRoot(), dir), func(path string, _ fs.DirEntry, _ error) error {
 			if filepath.Base(path) == "node_modules" {
 				return fs.SkipDir
 			}

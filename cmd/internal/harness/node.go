@@ -3,6 +3,8 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
@@ -117,10 +119,8 @@ func (n *Node) AwaitReady() {
 	n.t.Helper()
 	probe := &http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
 	Until(n.t, n.ID+" is ready", func() bool {
-		select {
-		case <-n.exited:
+		if n.Exited() {
 			n.t.Fatalf("%s exited with %d", n.ID, n.process.ProcessState.ExitCode())
-		default:
 		}
 		response, err := probe.Get(n.URL() + "/readyz")
 		if err != nil {
@@ -160,20 +160,43 @@ func (n *Node) Stop() {
 // Wait returns the node's exit status, once it has exited.
 func (n *Node) Wait() int {
 	n.t.Helper()
-	Until(n.t, n.ID+" has exited", func() bool {
-		select {
-		case <-n.exited:
-			return true
-		default:
-			return false
-		}
-	})
+	Until(n.t, n.ID+" has exited", n.Exited)
 	return n.process.ProcessState.ExitCode()
+}
+
+// Exited reports whether the process that was last started has ended.
+func (n *Node) Exited() bool {
+	select {
+	case <-n.exited:
+		return true
+	default:
+		return false
+	}
 }
 
 // Log returns all that the node has printed, over all its starts.
 func (n *Node) Log() string {
 	log, _ := os.ReadFile(n.logPath) // absent before the first start
+	return string(log)
+}
+
+// LogSize returns how many bytes the node has printed.
+func (n *Node) LogSize() int64 {
+	info, err := os.Stat(n.logPath)
+	if err != nil {
+		return 0 // absent before the first start
+	}
+	return info.Size()
+}
+
+// LogSince returns what the node has printed since its log had the given size.
+func (n *Node) LogSince(size int64) string {
+	file, err := os.Open(n.logPath)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	log, _ := io.ReadAll(io.NewSectionReader(file, size, math.MaxInt64-size)) // what was read will do
 	return string(log)
 }
 
