@@ -22,10 +22,14 @@ type verdict map[string]error
 // judge stops the game, and makes every check. No fault may be in force.
 func (g *game) judge() (outcome, verdict) {
 	g.finish()
+	g.network.reset()
+	if err := g.awaitOneHistory(g.patienceForRepair); err != nil {
+		return outcome{}, verdict{"replicas": err} // the other checks need one world to look at
+	}
 	end := g.settle()
 	found := verdict{
 		"answers":         errors.Join(g.surprises[:min(len(g.surprises), 10)]...),
-		"linearizability": g.checkLinearizability(end.cities),
+		"linearizability": g.checkLinearizability(end),
 		"log":             g.checkLog(end.log),
 		"totals":          g.checkTotals(end.stats),
 		"gold":            g.checkGold(end.cities),
@@ -38,16 +42,20 @@ func (g *game) judge() (outcome, verdict) {
 }
 
 // checkLinearizability takes the final state as one more read of each spot.
-func (g *game) checkLinearizability(cities map[string]client.City) error {
+func (g *game) checkLinearizability(end outcome) error {
 	now := time.Since(g.began)
 	for _, key := range slices.Sorted(maps.Keys(g.spots)) {
 		last := operation{request: request{verb: read, actor: server}, answer: answer{code: client.ErrNotFound}, began: now, ended: now}
-		if view, exists := cities[key]; exists {
+		if view, exists := end.cities[key]; exists {
 			seen, err := cityOf(view)
 			must(g.t, err)
 			last.answer = answer{city: seen}
 		}
-		if err := checkSpot(key, append(g.spots[key], last)); err != nil {
+		// Each write in doubt doubles the search. One whose mark is not in the log must have had no effect.
+		operations := slices.DeleteFunc(slices.Clone(g.spots[key]), func(op operation) bool {
+			return op.code == client.ErrOutcomeUnknown && (op.verb == place || op.verb == edit) && !end.marks[op.mark]
+		})
+		if err := checkSpot(key, append(operations, last)); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"example.com/cadastre/api/client"
 	"example.com/cadastre/cmd/internal/harness"
@@ -34,28 +35,42 @@ const worldSettings = `{
 var grid = client.Grid{Regions: [2]int{2, 2}, Countries: [2]int{3, 3}, Cities: [2]int{20, 20}}
 
 // quickElections lets a test get through many of them.
-const quickElections = "--election-timeout=200ms"
+const (
+	quickTimeout   = 200 * time.Millisecond
+	quickElections = "--election-timeout=200ms"
+)
 
 // A cluster is nodes that reach each other only through a network of proxies.
 type cluster struct {
 	t       testing.TB
 	network *network
 	flags   []string
-	nodes   []*harness.Node
-	ever    []*harness.Node
+	prepare func(*harness.Node)
+	// founding are the flags that only the first node's first start has.
+	founding []string
+	nodes    []*harness.Node
+	ever     []*harness.Node
 	// urls mirrors nodes, for the goroutines of clients.
 	urls  atomic.Pointer[[]string]
 	http  *http.Client
 	admin string // a token
+	// damaged is set while some node may be unable to read its own files.
+	damaged atomic.Bool
 }
 
 func newCluster(t testing.TB, size int, flags ...string) *cluster {
+	return newPreparedCluster(t, size, flags, func(*harness.Node) {})
+}
+
+// newPreparedCluster lets prepare change each node before its first start.
+func newPreparedCluster(t testing.TB, size int, flags []string, prepare func(*harness.Node)) *cluster {
 	transport := &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
 	t.Cleanup(transport.CloseIdleConnections)
-	c := &cluster{t: t, network: newNetwork(t), flags: flags, http: &http.Client{Transport: transport}, admin: harness.AdminToken(t)}
+	c := &cluster{t: t, network: newNetwork(t), flags: flags, prepare: prepare, http: &http.Client{Transport: transport}, admin: harness.AdminToken(t)}
 	settings := filepath.Join(t.TempDir(), "settings.json")
 	must(t, os.WriteFile(settings, []byte(worldSettings), 0o600))
-	c.add("--config", settings)
+	c.founding = []string{"--config", settings}
+	c.add(c.founding...)
 	for len(c.nodes) < size {
 		c.add("--join", c.nodes[0].URL())
 	}
@@ -66,6 +81,7 @@ func newCluster(t testing.TB, size int, flags ...string) *cluster {
 // add starts a new node, with some flags for this start alone, and waits until it is ready.
 func (c *cluster) add(flags ...string) *harness.Node {
 	node := harness.NewNode(c.t, fmt.Sprint("n", len(c.ever)+1))
+	c.prepare(node)
 	c.ever = append(c.ever, node)
 	lasting := slices.Concat(c.flags, []string{"--advertise-raft", c.network.proxy(c.t, node)})
 	node.Args = slices.Concat(lasting, flags)
@@ -131,6 +147,21 @@ func (c *cluster) cutOff(flows func(a, b string) []flow, nodes ...*harness.Node)
 	c.network.block(nodes, c.except(nodes...), flows)
 }
 
+// pollInterval is long, for a page of metrics costs a node as much as many writes.
+const pollInterval = 40 * time.Millisecond
+
+// await is harness.Until for a condition that is costly to look at.
+func (c *cluster) await(what string, holds func() bool) {
+	c.t.Helper()
+	harness.Until(c.t, what, func() bool {
+		if holds() {
+			return true
+		}
+		time.Sleep(pollInterval)
+		return false
+	})
+}
+
 func (c *cluster) awaitReady() {
 	for _, node := range c.nodes {
 		node.AwaitReady()
@@ -142,7 +173,7 @@ func (c *cluster) leader(among ...*harness.Node) (leader *harness.Node) {
 	if among == nil {
 		among = c.nodes
 	}
-	harness.Until(c.t, "a node leads", func() bool {
+	c.await("a node leads", func() bool {
 		at := slices.IndexFunc(among, func(node *harness.Node) bool { return c.metric(node, "cadastre_leader") == 1 })
 		if at >= 0 {
 			leader = among[at]
@@ -155,6 +186,10 @@ func (c *cluster) leader(among ...*harness.Node) (leader *harness.Node) {
 // metric returns a gauge, or -1 if the node does not answer.
 func (c *cluster) metric(node *harness.Node, name string) int {
 	page, _ := c.get(node, "/metrics")
+	return gauge(page, name)
+}
+
+func gauge(page, name string) int {
 	_, rest, _ := strings.Cut(page, "\n"+name+" ")
 	text, _, _ := strings.Cut(rest, "\n")
 	value, err := strconv.ParseFloat(text, 64)
@@ -219,6 +254,11 @@ func (c *cluster) playerToken(player string) string {
 	login, err := c.at(c.nodes...).PlayerToken(c.t.Context(), player)
 	must(c.t, err)
 	return login.Token
+}
+
+// isFromDamage reports whether err is the 500 of a node that has met the damage done to it.
+func (c *cluster) isFromDamage(err error) bool {
+	return c.damaged.Load() && errors.Is(err, client.Code("internal"))
 }
 
 // logged counts a phrase in the logs of all nodes that there have been.

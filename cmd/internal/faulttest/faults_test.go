@@ -3,6 +3,7 @@
 package faulttest
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -19,7 +20,18 @@ type nemesis struct {
 	random *rand.Rand
 	// writesEachFault must be acknowledged while a fault is in force.
 	writesEachFault int64
+
+	// explained counts the repairs of each node that damage accounts for.
+	explained      map[*harness.Node]int
+	damages, exits int64
+	revivals       int // during the present damage
 }
+
+func newNemesis(g *game, seed uint64, writesEachFault int64) *nemesis {
+	return &nemesis{game: g, random: rand.New(rand.NewPCG(seed, math.MaxUint64)), writesEachFault: writesEachFault, explained: map[*harness.Node]int{}}
+}
+
+func pick[T any](random *rand.Rand, among []T) T { return among[random.IntN(len(among))] }
 
 // A fault does its harm and undoes it.
 type fault struct {
@@ -42,11 +54,28 @@ var faults = []fault{
 	{"cut one of the leader's links", (*nemesis).cutOneLink},
 	{"leave the leader with a non-voter", (*nemesis).strandWithNonVoter},
 	{"reset every connection", (*nemesis).resetConnections},
+	{"stall one connection", func(n *nemesis) { n.delayConnections(1, 2*quickTimeout, 4*quickTimeout) }},
+	{"delay a few connections", func(n *nemesis) { n.delayConnections(3, quickTimeout/10, quickTimeout*3/2) }},
 	{"step down", (*nemesis).stepDown},
+	{"step down in a partition", (*nemesis).stepDownInPartition},
+	{"step down as a partition begins", (*nemesis).interruptHandover},
+	{"step down, and hear only heartbeats", (*nemesis).passOnlyHeartbeats},
+	{"step down while entries are held up", (*nemesis).stepDownWithEntriesHeld},
 	{"demote and promote", (*nemesis).demote},
 	{"replace a node", (*nemesis).replace},
 	{"force a snapshot install", (*nemesis).forceInstall},
 	{"kill a node as it installs a snapshot", (*nemesis).interruptInstall},
+	{"flip bits in a table of a running node", func(n *nemesis) { n.flipInRunning(table) }},
+	{"flip bits in any file of a running node", func(n *nemesis) { n.flipInRunning("") }},
+	{"flip bits in any file of a stopped node", (*nemesis).flipInStopped},
+	{"put a directory back to an older copy", (*nemesis).rollBack},
+	{"wipe a node that joins", (*nemesis).wipeJoiner},
+	{"wipe the founder", (*nemesis).wipeFounder},
+	{"fail writes or syncs of a disk", (*nemesis).failWrites},
+	{"fail a read of a disk", (*nemesis).failRead},
+	{"set the leader's clock ahead", func(n *nemesis) { n.skewMinority(+1) }},
+	{"set the leader's clock back", func(n *nemesis) { n.skewMinority(-1) }},
+	{"skew every clock a little", (*nemesis).skewAll},
 }
 
 func (n *nemesis) awaitProgress() {
@@ -63,8 +92,7 @@ func (n *nemesis) minority(nodes ...*harness.Node) []*harness.Node {
 }
 
 func (n *nemesis) anyBut(nodes ...*harness.Node) *harness.Node {
-	others := n.except(nodes...)
-	return others[n.random.IntN(len(others))]
+	return pick(n.random, n.except(nodes...))
 }
 
 func signal(which syscall.Signal, nodes ...*harness.Node) {
@@ -111,48 +139,6 @@ func (n *nemesis) pause(nodes ...*harness.Node) {
 	signal(syscall.SIGCONT, nodes...)
 }
 
-func (n *nemesis) partition(flows func(a, b string) []flow, nodes ...*harness.Node) {
-	n.cutOff(flows, nodes...)
-	n.outlive(nodes...)
-	n.mend()
-}
-
-// mend ends a partition. What it held up is either lost or arrives late.
-func (n *nemesis) mend() {
-	if n.random.IntN(2) == 0 {
-		n.network.reset()
-	}
-	n.network.heal()
-}
-
-// withholdAnswers has forwarded writes commit, while those who sent them never hear of it.
-func (n *nemesis) withholdAnswers() {
-	repeated := n.repeated.Load()
-	n.cutOff(ownAnswers, n.leader())
-	harness.Until(n.t, "a client repeats a write in doubt", func() bool { return n.repeated.Load() > repeated })
-	n.mend()
-}
-
-func (n *nemesis) cutOneLink() {
-	leader := n.leader()
-	n.network.block([]*harness.Node{leader}, []*harness.Node{n.anyBut(leader)}, everything)
-	n.awaitProgress()
-	n.mend()
-}
-
-// strandWithNonVoter tempts a deposed leader to count a non-voter as its quorum.
-func (n *nemesis) strandWithNonVoter() {
-	voters := n.nodes
-	replica := n.add("--join", n.leader().URL(), "--non-voter")
-	n.partition(everything, n.leader(voters...), replica)
-	n.remove(replica)
-}
-
-func (n *nemesis) resetConnections() {
-	n.network.reset()
-	n.awaitProgress()
-}
-
 func (n *nemesis) stepDown() {
 	n.administer("the leader steps down", n.nodes, func(admin *client.Client) error { return failureOf(admin.StepDown(n.t.Context())) })
 	n.awaitProgress()
@@ -178,7 +164,7 @@ func (n *nemesis) leaveBehind() *harness.Node {
 	node.Kill()
 	n.outlive(node)
 	last := n.metric(n.leader(n.except(node)...), "cadastre_wal_last_index")
-	harness.Until(n.t, "the logs are cut", func() bool {
+	n.await("the logs are cut", func() bool {
 		return !slices.ContainsFunc(n.except(node), func(other *harness.Node) bool { return n.metric(other, "cadastre_wal_first_index") <= last })
 	})
 	return node
@@ -196,14 +182,15 @@ func (n *nemesis) interruptInstall() {
 	launch(node)
 }
 
-// What a node logs at the start and the end of an install.
+// What a node logs at the start and the end of an install, and after a repair.
 const (
+	repaired  = "repaired this node"
 	receiving = "receiving a snapshot"
 	installed = "installed the snapshot"
 )
 
 func (n *nemesis) launchUntil(node *harness.Node, phrase string) {
-	before := len(node.Log())
+	before := node.LogSize()
 	launch(node)
-	harness.Until(n.t, node.ID+" logs "+phrase, func() bool { return strings.Contains(node.Log()[before:], phrase) })
+	harness.Until(n.t, node.ID+" logs "+phrase, func() bool { return strings.Contains(node.LogSince(before), phrase) })
 }

@@ -11,13 +11,16 @@ import (
 	"time"
 
 	"example.com/cadastre/api/client"
+	"example.com/cadastre/cmd/internal/harness"
 )
 
 const (
 	// Play moves over the map, a few spots at a time. So clients contend for each
 	// spot, and yet no spot's history grows too long to check.
-	hotSpots      = 32
-	turnsEachSpot = 200
+	fewestHotSpots, clientsEachSpot = 32, 3
+	// A write in doubt counts as many turns, for it costs the check as much, and an outage brings nothing else.
+	turnsEachDoubt = 25
+	turnsEachSpot  = 200
 	// The first spots are banks, between which batches move gold.
 	banks = 8
 )
@@ -33,6 +36,13 @@ def run(ctx, args):
     count = city["data"].get("tally", 0) + 1
     ctx.edit(args["key"], data = {"tally": count})
     return count
+`,
+	"remind": `
+def run(ctx, args):
+    if ctx.timer:
+        ctx.edit(args["key"], data = {"mark": args["mark"]})
+    else:
+        ctx.schedule(0.1, "remind", args)
 `,
 	"pay": `
 def run(ctx, args):
@@ -62,10 +72,13 @@ type game struct {
 	tokens   map[string]string
 	began    time.Time
 	watchers *watchers
+	// patienceForRepair is how long the nodes may sign different checkpoints in the end.
+	patienceForRepair time.Duration
 
-	stop    context.CancelFunc
-	playing sync.WaitGroup
-	marks   atomic.Int64
+	stop     context.CancelFunc
+	playing  sync.WaitGroup
+	marks    atomic.Int64
+	hotSpots int
 
 	// answered counts the operations with a known outcome, and written those that changed something.
 	answered, written, unknown, repeated atomic.Int64
@@ -78,7 +91,7 @@ type game struct {
 }
 
 func newGame(c *cluster) *game {
-	g := &game{cluster: c, tokens: map[string]string{server: c.admin}, began: time.Now(), spots: map[string][]operation{}, scores: map[string]int64{}}
+	g := &game{cluster: c, tokens: map[string]string{server: c.admin}, began: time.Now(), patienceForRepair: harness.Patience, spots: map[string][]operation{}, scores: map[string]int64{}}
 	ctx, admin := c.t.Context(), c.at(c.nodes...)
 	succeed := func(_ client.Ack, err error) { must(c.t, err) }
 	g.watchers = watch(c)
@@ -100,7 +113,7 @@ func newGame(c *cluster) *game {
 // start sets clients playing, spread over all nodes. Each rests between its turns.
 func (g *game) start(seed uint64, clients int, rest time.Duration) {
 	ctx, stop := context.WithCancel(g.t.Context())
-	g.stop = stop
+	g.stop, g.hotSpots = stop, max(fewestHotSpots, clients/clientsEachSpot)
 	g.t.Cleanup(g.finish)
 	for i := range clients {
 		name := fmt.Sprint("reporter-", i)
@@ -113,6 +126,14 @@ func (g *game) start(seed uint64, clients int, rest time.Duration) {
 	}
 }
 
+// awaitAnswers takes as long as the machine needs, and gives up only if the game stands still.
+func (g *game) awaitAnswers(total int64) {
+	for g.answered.Load() < total {
+		next := min(total, g.answered.Load()+500)
+		harness.Until(g.t, "clients get answers", func() bool { return g.answered.Load() >= next })
+	}
+}
+
 // finish lets each client end its turn.
 func (g *game) finish() {
 	g.stop()
@@ -121,8 +142,8 @@ func (g *game) finish() {
 
 func (g *game) hotSpot(random *rand.Rand) string {
 	width, height := grid.Size()
-	first := int(g.answered.Load() / turnsEachSpot)
-	return spotKey(banks + (first+random.IntN(hotSpots))%(width*height-banks))
+	first := int((g.answered.Load() + turnsEachDoubt*g.unknown.Load()) / turnsEachSpot)
+	return spotKey(banks + (first+random.IntN(g.hotSpots))%(width*height-banks))
 }
 
 func (g *game) note(write func()) {

@@ -3,6 +3,7 @@
 package faulttest
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -49,17 +50,51 @@ func peerTLS(t testing.TB) *tls.Config {
 	}
 }
 
-// readGreeting returns the id of the node that dialled, and the bytes that told it.
-func readGreeting(from io.Reader) (id string, greeting []byte, err error) {
+// A greeting opens each connection.
+type greeting struct {
+	Protocol string
+	From     struct{ ID string }
+}
+
+// readGreeting also returns the bytes that it has read.
+func readGreeting(from io.Reader) (hello greeting, read []byte, err error) {
 	var length uint16
 	if err := binary.Read(from, binary.BigEndian, &length); err != nil {
-		return "", nil, err
+		return hello, nil, err
 	}
 	text := make([]byte, length)
 	if _, err := io.ReadFull(from, text); err != nil {
-		return "", nil, err
+		return hello, nil, err
 	}
-	var fields struct{ From struct{ ID string } }
-	err = json.Unmarshal(text, &fields)
-	return fields.From.ID, append(binary.BigEndian.AppendUint16(nil, length), text...), err
+	err = json.Unmarshal(text, &hello)
+	return hello, append(binary.BigEndian.AppendUint16(nil, length), text...), err
+}
+
+// A subject is what a call between nodes, and its answer, are about.
+type subject int
+
+const (
+	otherSubject subject = iota // a greeting, a snapshot, or anything that is not Raft's
+	heartbeat
+	entries // also none, with the commit index
+	votes   // and pre-votes
+	takeOver
+)
+
+// subjectOf reads the start of one of Raft's calls: a byte for its type, and then a
+// map in MessagePack. Only a heartbeat has 0 for the entry before its own.
+func subjectOf(call []byte) subject {
+	const appendEntries, requestVote, timeoutNow, requestPreVote = 0, 1, 3, 4
+	switch call[0] {
+	case appendEntries:
+		if bytes.Contains(call, []byte("PrevLogEntry\x00")) {
+			return heartbeat
+		}
+		return entries
+	case requestVote, requestPreVote:
+		return votes
+	case timeoutNow:
+		return takeOver
+	}
+	return otherSubject
 }

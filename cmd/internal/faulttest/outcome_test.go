@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"example.com/cadastre/api/client"
 	"example.com/cadastre/cmd/internal/harness"
@@ -22,8 +23,9 @@ type outcome struct {
 	replicas []replica
 	cities   map[string]client.City
 	stats    client.Stats
-	export   string  // the file that "audit export" wrote
-	log      []event // the events in it that concern a city
+	export   string         // the file that "audit export" wrote
+	log      []event        // the events in it that concern a city
+	marks    map[int64]bool // that those events stored
 }
 
 // A replica is what one node says of the world.
@@ -41,7 +43,6 @@ type digest struct {
 
 // settle reads the world, and again if a write that was left in doubt arrives meanwhile.
 func (c *cluster) settle() outcome {
-	c.network.reset()
 	c.awaitReady()
 	end := outcome{export: filepath.Join(c.t.TempDir(), "history.jsonl")}
 	for newest := c.newestSeq(); end.seq != newest; newest = c.newestSeq() {
@@ -55,7 +56,7 @@ func (c *cluster) settle() outcome {
 		must(c.t, os.RemoveAll(end.export))
 		c.nodes[0].Run("audit", "export", end.export).OK(c.t)
 	}
-	end.log = c.cityEvents(end.export)
+	end.log, end.marks = c.cityEvents(end.export)
 	return end
 }
 
@@ -107,19 +108,60 @@ func (c *cluster) allMaps(node *harness.Node, seq uint64) map[string]client.Map 
 	return views
 }
 
-func (c *cluster) cityEvents(export string) (log []event) {
+func (c *cluster) cityEvents(export string) (log []event, marks map[int64]bool) {
+	marks = map[int64]bool{}
 	file, err := os.Open(export)
 	must(c.t, err)
 	defer file.Close()
 	for lines := json.NewDecoder(file); ; {
-		var e event
+		var e struct {
+			event
+			Data holdings
+		}
 		if err := lines.Decode(&e); errors.Is(err, io.EOF) {
-			return log
+			return log, marks
 		} else if err != nil {
 			c.t.Fatal(fmt.Errorf("reading the export: %w", err))
 		}
 		if e.Type != "" && e.Key != "" {
-			log = append(log, e)
+			log, marks[e.Data.Mark] = append(log, e.event), true
 		}
 	}
+}
+
+// awaitOneHistory waits, in a cluster that gets no writes, until every node serves the
+// same checkpoint. A node that has parted from the others has that long to repair itself.
+func (c *cluster) awaitOneHistory(patience time.Duration) error {
+	var partedAt time.Time
+	c.newestSeq()
+	for began := time.Now(); ; time.Sleep(pollInterval) {
+		checkpoints, err := c.finalCheckpoints()
+		switch {
+		case err == nil && len(checkpoints) == 1:
+			return nil
+		case err == nil && partedAt.IsZero():
+			partedAt = time.Now()
+		case err == nil && time.Since(partedAt) > patience:
+			return fmt.Errorf("the nodes have applied the same entries, and sign different checkpoints: %q", checkpoints)
+		case err != nil && time.Since(began) > harness.Patience:
+			c.t.Fatalf("gave up waiting until all nodes have applied the same entries: %v", err)
+		}
+	}
+}
+
+// finalCheckpoints returns who signs which checkpoint, if all nodes have applied the same entries.
+func (c *cluster) finalCheckpoints() (map[string][]string, error) {
+	checkpoints, last := map[string][]string{}, c.metric(c.nodes[0], "cadastre_wal_last_index")
+	for _, node := range c.nodes {
+		page, _ := c.get(node, "/metrics")
+		if gauge(page, "cadastre_ready") != 1 || gauge(page, "cadastre_lag_entries") != 0 || gauge(page, "cadastre_wal_last_index") != last {
+			return nil, fmt.Errorf("%s is not ready at entry %d", node.ID, last)
+		}
+		checkpoint, err := c.get(node, "/v1/checkpoint")
+		if err != nil {
+			return nil, err
+		}
+		checkpoints[checkpoint] = append(checkpoints[checkpoint], node.ID)
+	}
+	return checkpoints, nil
 }

@@ -85,7 +85,9 @@ func (p *participant) ask(key string, r request, ifMatch string) (seen city, eta
 		node := p.client(client.Options{URLs: p.from(p.home + try)[:1], Token: p.tokens[r.actor], RetryFor: -1, AttemptTimeout: attemptTimeout})
 		var err error
 		op.answer, etag, err = perform(p.t.Context(), node, key, r, options)
-		if failure, is := errors.AsType[*client.Error](err); is && failure.Code != "" {
+		if p.isFromDamage(err) {
+			op.code = client.ErrOutcomeUnknown
+		} else if failure, is := errors.AsType[*client.Error](err); is && failure.Code != "" {
 			op.code = failure.Code
 		} else if err != nil {
 			p.surprise(fmt.Sprint(r.verb, " ", key), err)
@@ -96,6 +98,9 @@ func (p *participant) ask(key string, r request, ifMatch string) (seen city, eta
 		}
 		if op.code != client.ErrUnavailable && op.code != client.ErrOutcomeUnknown {
 			break
+		}
+		if r.verb == read {
+			op.code = client.ErrUnavailable // a read leaves nothing in doubt
 		}
 		inDoubt = inDoubt || op.code == client.ErrOutcomeUnknown
 		time.Sleep(retryPause)
@@ -207,7 +212,7 @@ func (p *participant) insist(what string, write func(*client.Client) error) (ack
 			p.count(true)
 			return true
 		}
-		if !errors.Is(err, client.ErrUnavailable) && !errors.Is(err, client.ErrOutcomeUnknown) || time.Now().After(giveUp) {
+		if !errors.Is(err, client.ErrUnavailable) && !errors.Is(err, client.ErrOutcomeUnknown) && !p.isFromDamage(err) || time.Now().After(giveUp) {
 			p.surprise(what, err)
 			break
 		}

@@ -6,19 +6,26 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
-
-	"example.com/cadastre/cmd/internal/harness"
 )
 
 var (
 	seed = flag.Uint64("seed", 1, "chooses the faults, their victims and what clients do")
-	long = flag.Bool("long", false, "run at least 200 faults and 1,000,000 operations")
+	long = flag.Bool("long", false, "run 1,000 faults and at least 5,000,000 operations, in rounds; -parallel says how many run side by side")
+	only = flag.String("faults", "", "inject only the faults whose names match this regular expression")
 )
 
-// A plan is the size of one run.
-type plan struct {
+// A round is one cluster's life, from its founding to the checks.
+type round struct {
+	number         int
 	nodes, clients int
 	rest           time.Duration // of a client between turns
 	faults         []fault
@@ -26,69 +33,134 @@ type plan struct {
 	operations      int64
 	writesEachFault int64
 	logEntries      int // that a cut of the write-ahead log leaves
+	scrubInterval   time.Duration
 }
 
 // deal returns faults in a seeded order, each kind once before any kind again.
-func deal(random *rand.Rand, count int) (dealt []fault) {
+func deal(random *rand.Rand, kinds []fault, count int) (dealt []fault) {
 	for len(dealt) < count {
-		for _, kind := range random.Perm(len(faults)) {
-			dealt = append(dealt, faults[kind])
+		for _, kind := range random.Perm(len(kinds)) {
+			dealt = append(dealt, kinds[kind])
 		}
 	}
 	return dealt[:count]
 }
 
-func plans(random *rand.Rand) []plan {
-	if *long {
-		return []plan{
-			{nodes: 3, clients: 96, faults: deal(random, 7*len(faults)), operations: 750_000, writesEachFault: 300, logEntries: 256},
-			{nodes: 5, clients: 96, faults: deal(random, 4*len(faults)), operations: 250_000, writesEachFault: 300, logEntries: 256},
+// longRounds are each small enough to check in little memory, and to repeat alone.
+func longRounds(random *rand.Rand, kinds []fault) (rounds []round) {
+	const count, faultsEach = 20, 50
+	for dealt := range slices.Chunk(deal(random, kinds, count*faultsEach), faultsEach) {
+		r := round{number: len(rounds) + 1, nodes: 3, clients: 192, faults: dealt, operations: 275_000, writesEachFault: 300, logEntries: 256, scrubInterval: 5 * time.Second}
+		if r.number%5 == 0 {
+			r.nodes, r.operations = 5, 150_000
 		}
+		rounds = append(rounds, r)
 	}
-	// The two clusters share one round of the faults.
-	const onFive = 7
-	round := deal(random, len(faults))
-	return []plan{
-		{nodes: 3, clients: 20, rest: 20 * time.Millisecond, faults: round[onFive:], operations: 1500, writesEachFault: 20, logEntries: 32},
-		{nodes: 5, clients: 20, rest: 20 * time.Millisecond, faults: round[:onFive], operations: 1000, writesEachFault: 20, logEntries: 32},
-	}
+	return rounds
+}
+
+// shortRounds share one fault of each kind.
+func shortRounds(random *rand.Rand, kinds []fault) []round {
+	dealt := deal(random, kinds, max(len(kinds), 4))
+	r := round{clients: 20, rest: 40 * time.Millisecond, operations: 1000, writesEachFault: 20, logEntries: 32, scrubInterval: time.Second}
+	three, five := r, r
+	three.number, three.nodes, three.faults = 1, 3, dealt[len(dealt)/3:]
+	five.number, five.nodes, five.faults = 2, 5, dealt[:len(dealt)/3]
+	return []round{three, five}
 }
 
 func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
-	if !*long {
-		t.Parallel()
+	chosen, err := regexp.Compile(*only)
+	must(t, err)
+	kinds := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !chosen.MatchString(f.name) })
+	if len(kinds) == 0 {
+		t.Fatalf("no fault matches %q", *only)
 	}
-	for _, p := range plans(rand.New(rand.NewPCG(*seed, 0))) {
-		t.Run(fmt.Sprint(p.nodes, " nodes"), func(t *testing.T) {
-			if !*long {
-				t.Parallel()
-			}
-			p.run(t)
+	plan := longRounds
+	if *long {
+		debug.SetGCPercent(300) // the clients share the processors with the nodes
+	} else {
+		t.Parallel()
+		plan = shortRounds
+	}
+	var mutex sync.Mutex
+	var total counts
+	began := time.Now()
+	t.Cleanup(func() { t.Logf("seed %d, in all, after %.0f s: %v", *seed, time.Since(began).Seconds(), total) })
+	for _, r := range plan(rand.New(rand.NewPCG(*seed, 0)), kinds) {
+		t.Run(fmt.Sprintf("round %02d", r.number), func(t *testing.T) {
+			t.Parallel()
+			counted := r.run(t)
+			mutex.Lock()
+			defer mutex.Unlock()
+			total.add(counted)
 		})
 	}
 }
 
-func (p plan) run(t *testing.T) {
-	t.Logf("seed %d", *seed)
-	c := newCluster(t, p.nodes, quickElections, fmt.Sprint("--snapshot-entries=", p.logEntries), fmt.Sprint("--trailing-entries=", p.logEntries))
-	g := newGame(c)
-	g.start(*seed, p.clients, p.rest)
-	n := &nemesis{game: g, random: rand.New(rand.NewPCG(*seed, uint64(p.nodes))), writesEachFault: p.writesEachFault}
-	for i, f := range p.faults {
+func (r round) run(t *testing.T) counts {
+	c := newClusterWithSwitches(t, r.nodes, nil, quickElections, fmt.Sprint("--scrub-interval=", r.scrubInterval),
+		fmt.Sprint("--snapshot-entries=", r.logEntries), fmt.Sprint("--trailing-entries=", r.logEntries))
+	defer c.keepLogsOfFailure(r.number)
+	g, ownSeed := newGame(c), *seed<<8+uint64(r.number)
+	g.start(ownSeed, r.clients, r.rest)
+	n := newNemesis(g, ownSeed, r.writesEachFault)
+	for i, f := range r.faults {
 		t.Logf("%6.1f s, %7d operations: %s", time.Since(g.began).Seconds(), g.answered.Load(), f.name)
 		f.inject(n)
 		c.awaitReady()
-		due := p.operations * int64(i+1) / int64(len(p.faults))
-		harness.Until(t, "clients have had their share of turns", func() bool { return g.answered.Load() >= due })
+		g.awaitAnswers(r.operations * int64(i+1) / int64(len(r.faults)))
 	}
 	played := time.Since(g.began)
 
 	end, found := g.judge()
+	if err := n.checkRepairs(); err != nil {
+		found["repairs"] = err
+	}
 	for check, err := range found {
 		t.Errorf("%s: %v", check, err)
 	}
-	t.Logf("%d nodes: %d faults, %d leaders, %d snapshot installs", p.nodes, len(p.faults), c.logged("msg=leading"), c.logged(installed))
-	t.Logf("%d operations answered, %d of them writes; %d attempts repeated in doubt, %d writes left in doubt; %d events",
-		g.answered.Load(), g.written.Load(), g.repeated.Load(), g.unknown.Load(), end.seq)
-	t.Logf("played for %.0f s, checked in %.0f s; %d checks failed", played.Seconds(), (time.Since(g.began) - played).Seconds(), len(found))
+	counted := counts{
+		{"rounds checked", 1}, {"checks failed", int64(len(found))}, {"faults", int64(len(r.faults))},
+		{"leaders", int64(c.logged("msg=leading"))}, {"snapshot installs", int64(c.logged(installed))},
+		{"faults that damage", n.damages}, {"repairs", int64(c.logged(repaired))}, {"exits on damage", n.exits},
+		{"operations answered", g.answered.Load()}, {"of them writes", g.written.Load()},
+		{"attempts repeated in doubt", g.repeated.Load()}, {"writes left in doubt", g.unknown.Load()}, {"events", int64(end.seq)},
+	}
+	t.Logf("%d nodes, played for %.0f s and checked in %.0f s: %v", r.nodes, played.Seconds(), (time.Since(g.began) - played).Seconds(), counted)
+	return counted
+}
+
+// counts are what a round reports, always in the same order.
+type counts []struct {
+	name  string
+	value int64
+}
+
+func (c *counts) add(more counts) {
+	for i := range *c {
+		more[i].value += (*c)[i].value
+	}
+	*c = more
+}
+
+func (c counts) String() string {
+	var parts []string
+	for _, count := range c {
+		parts = append(parts, fmt.Sprint(count.value, " ", count.name))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// keepLogsOfFailure saves the whole logs, of which a failed test shows only the ends.
+func (c *cluster) keepLogsOfFailure(round int) {
+	if !c.t.Failed() {
+		return
+	}
+	dir, err := os.MkdirTemp("", fmt.Sprintf("cadastre-seed-%d-round-%02d-", *seed, round))
+	must(c.t, err)
+	for _, node := range c.ever {
+		must(c.t, os.WriteFile(filepath.Join(dir, node.ID+".log"), []byte(node.Log()), 0o600))
+	}
+	c.t.Logf("round %02d of seed %d failed, and its logs are in %s", round, *seed, dir)
 }

@@ -22,6 +22,7 @@ var watchedKeys = []string{"Map", "Map_0,0", "Map_1,1", "Map_0,1_2,2", "Map_1,0_
 // watchers follow streams from before the first city, through every node.
 type watchers struct {
 	*cluster
+	stop     context.CancelFunc
 	mutex    sync.Mutex
 	changes  map[string][]event // by watched key
 	stats    client.Stats
@@ -36,15 +37,16 @@ type event struct {
 }
 
 func watch(c *cluster) *watchers {
-	w := &watchers{cluster: c, changes: map[string][]event{}}
+	ctx, stop := context.WithCancel(c.t.Context())
+	w := &watchers{cluster: c, stop: stop, changes: map[string][]event{}}
 	world, err := c.at(c.nodes...).Map(c.t.Context(), client.WorldKey)
 	must(c.t, err)
 	var watching sync.WaitGroup
 	c.t.Cleanup(watching.Wait)
 	for i, key := range watchedKeys {
-		watching.Go(func() { w.followMap(c.t.Context(), i, key, world.Cursor) })
+		watching.Go(func() { w.followMap(ctx, i, key, world.Cursor) })
 	}
-	watching.Go(func() { w.followStats(c.t.Context()) })
+	watching.Go(func() { w.followStats(ctx) })
 	return w
 }
 
@@ -81,7 +83,7 @@ func (w *watchers) take(err error, keep func()) (kept bool) {
 	defer w.mutex.Unlock()
 	if err == nil {
 		keep()
-	} else if !errors.Is(err, client.ErrUnavailable) && !errors.Is(err, context.Canceled) && w.failures == nil {
+	} else if !errors.Is(err, client.ErrUnavailable) && !errors.Is(err, context.Canceled) && !w.isFromDamage(err) && w.failures == nil {
 		w.failures = append(w.failures, err)
 	}
 	return err == nil
