@@ -11,6 +11,8 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -92,7 +94,7 @@ func Open(source io.ReaderAt, options Options) (*File, error) {
 		return f, checkJSONLines(f.text(), options.Skip)
 	}
 	if f.table, err = findTable(lines, options); err != nil {
-		return nil, explainForm(head, err)
+		return nil, explainForm(head, lines, err)
 	}
 	return f, f.table.survey(f.text())
 }
@@ -155,7 +157,8 @@ func (r *watchedReader) Read(buffer []byte) (int, error) {
 }
 
 // explainForm names what a file is, where that is why it has no header.
-func explainForm(head []byte, err error) error {
+func explainForm(head []byte, lines []string, err error) error {
+	firstObject := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, `{"`) })
 	switch {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		return errors.New(`this is a workbook or a zip archive; save the sheet as "CSV UTF-8"`)
@@ -165,6 +168,8 @@ func explainForm(head []byte, err error) error {
 		return errors.New(`this file is not UTF-8 text (it may be UTF-16 with no byte-order mark); save it as "CSV UTF-8"`)
 	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")):
 		return reshape("this looks like one JSON array", ".[]")
+	case firstObject > 0:
+		return fmt.Errorf("this looks like JSON Lines from line %d on; pass over what is above with --skip %d", firstObject+1, firstObject)
 	}
 	return err
 }

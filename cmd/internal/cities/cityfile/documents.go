@@ -33,6 +33,8 @@ func checkJSONLines(text *bufio.Reader, skip int) error {
 		return reshape("this looks like one JSON object that holds all the cities", filter)
 	case err == nil && bytes.ContainsRune(start[:decoder.InputOffset()], '\n'):
 		return reshape("this JSON spreads an object over several lines", ".")
+	case err == nil && bytes.HasPrefix(bytes.TrimLeft(start[decoder.InputOffset():], " \t\r"), []byte("{")):
+		return reshape("this JSON has no line feed between its objects", ".")
 	}
 	return nil
 }

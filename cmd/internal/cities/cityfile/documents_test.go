@@ -20,6 +20,7 @@ func TestOtherFormsOfJSONGetAHintThatWorks(t *testing.T) {
 		`{"17":` + oak + `,"18":` + elm + `}`:                         ".[]",
 		`{"villages":{"17":` + oak + `,"18":` + elm + `}}`:            ".villages[]",
 		`{"ada's\u001b":[` + both + `]}`:                              `.["ada\u0027s\u001b"][]`,
+		oak + "\r" + elm:                                              ".",
 		strings.ReplaceAll(oak+"\n"+elm, ",", ",\n  "):                ".",
 
 		`{"villages":[` + both + `],"notes":"` + strings.Repeat("a", maxRowBytes) + `"}`: ".villages[]",
@@ -33,6 +34,16 @@ func TestOtherFormsOfJSONGetAHintThatWorks(t *testing.T) {
 				t.Errorf("jq makes %q of %.80q: %v", lines, content, err)
 			}
 		}
+	}
+}
+
+func TestJSONLinesBelowATitle(t *testing.T) {
+	const content = "// exported today\n\n" + `{"x":1,"y":2,"name":"Oak"}`
+	if got := transcript(content, Options{}); !strings.Contains(got, "--skip 2") {
+		t.Error(got)
+	}
+	if got := transcript(content, Options{Skip: 2}); got != `1,2 "" "Oak"` {
+		t.Error(got)
 	}
 }
 
