@@ -44,13 +44,16 @@ func TestDirectoryOfAKilledOldNodeOpensWithTheSameRoot(t *testing.T) {
 	l.pause(l.checkExact)
 }
 
+// The released build reads this time, and cannot write it back.
+const unwritableSetting = `{"tokens_not_before":"2020-01-01T00:00:00+24:00"}`
+
 func TestDirectoryStuckOnASettingOpens(t *testing.T) {
 	t.Parallel()
 	node, admin := oldNode(t, "n1").Start(), harness.AdminToken(t)
 	ask(t, node, admin, "PATCH", "/v1/config", storySettings)
 	tell(t, node, "0")
 	before := takeStock(t, node)
-	got := request{admin, "", "PATCH", "/v1/config", `{"tokens_not_before":"2020-01-01T00:00:00+24:00"}`}.send(t.Context(), node)
+	got := request{admin, "", "PATCH", "/v1/config", unwritableSetting}.send(t.Context(), node)
 	if got.isOK() {
 		t.Fatalf("the old build acknowledged the setting: %v", got)
 	}

@@ -54,6 +54,14 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 	u.stage("an old node follows a new leader", func() {
 		u.makeLeader(n2)
 		u.checkFormat2Waits(n2, n3)
+		// The old node passes these on unread. It would stop at the one, and could not follow the other.
+		for _, patch := range []string{unwritableSetting, `{"paused":true}`} {
+			for _, node := range u.nodes {
+				if got := (request{harness.AdminToken(t), "", "PATCH", "/v1/config", patch}).send(t.Context(), node); got.status < 400 {
+					t.Errorf("at %s, %s gave %v", node.ID, patch, got)
+				}
+			}
+		}
 	})
 	u.stage("the last node is upgraded", func() {
 		n1.Stop()
