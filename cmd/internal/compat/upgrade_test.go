@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 	u.stage("the new node leads, and sends a snapshot to an old one", func() {
 		u.sendSnapshot(n3, n2, u.old)
 		u.checkFormat2Waits(n3)
+		for _, outcome := range u.oldBuildReadsFilesOf(n3) {
+			outcome.OK(t)
+		}
 	})
 	u.stage("the new leader is killed, and goes back to the old build", func() {
 		n3.Kill()
@@ -75,6 +79,9 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 		harness.Finish(t, n3.Command()).Fails(t, "run a newer cadastre")
 		for _, id := range []string{"n3", "n4"} {
 			harness.Finish(t, oldNode(t, id, joining...).Command()).Fails(t, "upgrade it")
+		}
+		for _, outcome := range u.oldBuildReadsFilesOf(n1) {
+			outcome.Fails(t, "has format 2")
 		}
 		checkFormat2(t, n2)
 		u.start(n3, thisBuild)
@@ -185,6 +192,19 @@ func awaitCut(t *testing.T, node *harness.Node, write func()) {
 		write()
 		return metric(t, node, "wal_first_index") > last+1
 	})
+}
+
+func (u upgrade) oldBuildReadsFilesOf(node *harness.Node) (outcomes []harness.Outcome) {
+	dir := u.t.TempDir()
+	backup, history := filepath.Join(dir, backupFile), filepath.Join(dir, historyFile)
+	node.Run("backup", backup).OK(u.t)
+	node.Run("audit", "export", history).OK(u.t)
+	for _, args := range [][]string{{"restore", backup, "--data", filepath.Join(dir, "data")}, {"audit", "verify", history}} {
+		command := harness.Command(u.t, args...)
+		command.Path = u.old
+		outcomes = append(outcomes, harness.Finish(u.t, command))
+	}
+	return outcomes
 }
 
 // checkFormat2Waits holds that new nodes refuse what an old member could not apply, and say why.
