@@ -24,6 +24,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"POST /v1/maps/{key}/transfer", oakford + "/transfer", `{"owner":"ada"}`, "ada server admin"},
 	{"DELETE /v1/maps/{key}", oakford, "", "ada server admin"},
 	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1", "", "open ada bo server auditor admin"},
+	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1&at=2", "", "auditor admin"},
 	{"GET /v1/cities", "", "", "server auditor admin"},
 	{"POST /v1/commands", "", `{"commands":[]}`, "server admin"},
 
@@ -31,6 +32,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"POST /v1/guests", "", `{"device":"0123456789012345678901"}`, "nobody ada bo server auditor admin"},
 	{"POST /v1/tickets", "", "", "ada bo server auditor admin"},
 	{"GET /v1/players/{id}", "/v1/players/ada", "", "open ada bo server auditor admin"},
+	{"GET /v1/players/{id}", "/v1/players/ada?at=2", "", "auditor admin"},
 	{"GET /v1/players/{id}/buddies", "/v1/players/ada/buddies", "", "ada server auditor admin"},
 	{"PUT /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
 	{"DELETE /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
@@ -56,6 +58,9 @@ var permitted = []struct{ route, path, body, who string }{
 	{"POST /v1/batches/{name}", "/v1/batches/open", "{}", "ada bo server admin"},
 	{"POST /v1/batches/{name}", "/v1/batches/closed", "{}", "server admin"},
 	{"POST /v1/batches/{name}/try", "/v1/batches/open/try", "{}", "admin"},
+	{"GET /v1/timers", "", "", "server auditor admin"},
+	{"POST /v1/timers/{id}/retry", "/v1/timers/none/retry", "", "admin"},
+	{"DELETE /v1/timers/{id}", "/v1/timers/none", "", "admin"},
 
 	{"GET /v1/events", "", "", "auditor admin"},
 	{"GET /v1/digest", "", "", "auditor admin"},
@@ -101,6 +106,8 @@ func TestEveryRoleAgainstEveryRoute(t *testing.T) {
 				switch status := response.StatusCode; {
 				case slices.Contains(allowed, who) && strings.HasPrefix(path, "/v1/cluster/"): // one node has none to change
 					holds = status == http.StatusNotFound || status == http.StatusUnprocessableEntity
+				case slices.Contains(allowed, who) && strings.HasPrefix(path, "/v1/timers/"):
+					holds = status == http.StatusNotFound
 				case slices.Contains(allowed, who):
 					holds = status < 300
 				case who == "nobody":

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -44,25 +45,40 @@ func viewOfBatch(batch projections.Batch) batchView {
 	return view
 }
 
+// listBatches lists all of them, unless the caller sets a limit.
 func (s *Server) listBatches(c *call) error {
+	limit, err := c.number("limit", math.MaxInt64, 1, maxPageLength)
+	if err != nil {
+		return err
+	}
 	return c.view(func(v *projections.View) (any, error) {
-		var batches []batchView
-		for batch := range v.Batches() {
-			batches = append(batches, viewOfBatch(batch))
+		var page struct {
+			Batches []batchView `json:"batches"`
+			Next    string      `json:"next,omitzero"`
 		}
-		return map[string][]batchView{"batches": batches}, nil
+		for batch := range v.Batches() {
+			if batch.Name <= c.query("after") {
+				continue
+			}
+			if int64(len(page.Batches)) == limit {
+				page.Next = page.Batches[limit-1].Name
+				break
+			}
+			page.Batches = append(page.Batches, viewOfBatch(batch))
+		}
+		return page, nil
 	})
 }
 
 func (s *Server) readBatch(c *call) error {
-	return c.view(func(v *projections.View) (any, error) {
+	return c.versionedView(func(v *projections.View) (any, world.Seq, error) {
 		batch := v.Batch(c.param("name"))
 		if batch.Version == 0 {
-			return nil, world.Reject(world.NotFound, "there is no batch %.64q", batch.Name)
+			return nil, 0, world.Reject(world.NotFound, "there is no batch %.64q", batch.Name)
 		}
 		view := viewOfBatch(batch)
 		view.Source = batch.Source
-		return view, nil
+		return view, batch.Version, nil
 	})
 }
 
@@ -78,7 +94,7 @@ func (s *Server) storeBatch(c *call) error {
 		return world.Reject(world.Invalid, "the script is not UTF-8; save it in that encoding")
 	}
 	script := world.Script{Name: c.param("name"), ForPlayers: by == byPlayers, Source: withoutMark(string(c.body))}
-	return s.write(c, http.StatusOK, &world.StoreBatch{Script: script})
+	return s.writeOnCondition(c, &world.StoreBatch{Script: script})
 }
 
 // withoutMark drops the byte order mark that editors on Windows put first, and Starlark does not take.

@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -28,7 +30,9 @@ const (
 type call struct {
 	echo.Context
 	grant
-	server *Server
+	server     *Server
+	inputs     *inputReader
+	parameters map[string]string // those of the query that the route honours
 	// store is held until the handler returns, or calls release. Only a route for operators may have none.
 	store *projections.Store
 	// following is, for a stream, the time for which the store's history is the cluster's.
@@ -39,6 +43,8 @@ type call struct {
 
 // begin finds out who calls, and waits until the node is as fresh as they ask.
 func (s *Server) begin(c *call, who audience) (err error) {
+	var badInput error
+	c.parameters, badInput = c.inputs.read(c.Request())
 	if c.grant, err = s.identify(c, who); err != nil {
 		return err
 	}
@@ -46,7 +52,7 @@ func (s *Server) begin(c *call, who audience) (err error) {
 		return err
 	}
 	freshness, err := c.freshness()
-	if err != nil {
+	if err := cmp.Or(badInput, err); err != nil {
 		return err
 	}
 	if who.tickets {
@@ -65,11 +71,15 @@ func (s *Server) begin(c *call, who audience) (err error) {
 	return who.admit(c.grant, c.store.Settings())
 }
 
-func (c *call) release() {
+func (c *call) releaseStore() {
 	if c.store != nil {
 		c.store.Release()
 		c.store = nil
 	}
+}
+
+func (c *call) release() {
+	c.releaseStore()
 	if c.charged > 0 {
 		c.server.largeBodies.Release(c.charged)
 		c.charged = 0
@@ -95,12 +105,12 @@ func (c *call) header(name string) string {
 	return ""
 }
 
-// query returns a parameter of the query, and spares most requests the parsing of one.
+// query returns a parameter of the query, or "" if it is absent.
 func (c *call) query(name string) string {
-	if c.Request().URL.RawQuery == "" {
-		return ""
+	if !slices.Contains(c.inputs.honoured, name) {
+		panic("api: routeInputs does not say that " + c.inputs.route + " honours " + name)
 	}
-	return c.QueryParam(name)
+	return c.parameters[name]
 }
 
 // number returns a whole number from the query, or absent if it has none.
@@ -126,8 +136,20 @@ func (c *call) param(name string) string {
 	return value
 }
 
-// read takes in the body. A length that is announced and too large is refused unread.
-func (c *call) read(limit int64) (err error) {
+// read takes in the body, and holds a player to their rate before anything is parsed.
+func (c *call) read(limit int64) error {
+	if err := c.receive(limit); err != nil {
+		return err
+	}
+	// A request that writes nothing is free, unless it brings something to parse.
+	if player := c.actor.Player(); player != "" && (c.inputs.writes || len(c.body) > writeUnitBytes) {
+		return c.server.limitWrite(c, string(player))
+	}
+	return nil
+}
+
+// receive refuses unread a length that is announced and too large.
+func (c *call) receive(limit int64) (err error) {
 	r := c.Request()
 	switch {
 	case r.ContentLength > limit:

@@ -13,7 +13,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// The protocol of the game Candy Box. It has no token, and cannot tell a retry from a new report.
+// The protocol of the game Candy Box. It has no token, and the game sends nothing that tells a retry from a new report.
 
 var errNoCandyBox = world.Reject(world.NotFound, "this world has candybox off")
 
@@ -28,7 +28,11 @@ func (s *Server) candyBoxUpdate(c *call) error {
 	if !c.store.Settings().CandyBox {
 		return errNoCandyBox
 	}
-	if err := c.read(maxBodyBytes); err != nil {
+	if err := c.receive(maxBodyBytes); err != nil {
+		return err
+	}
+	// Anyone can make up a code, so the address is limited as well as the player.
+	if err := s.limitWrite(c, c.address()); err != nil {
 		return err
 	}
 	form, err := url.ParseQuery(string(c.body))
@@ -39,11 +43,12 @@ func (s *Server) candyBoxUpdate(c *call) error {
 	if err != nil {
 		return err
 	}
-	// Anyone can make up a code, so the address is limited as well as the player.
-	if err := s.limitWrite(c, c.address()); err != nil {
-		return err
-	}
 	c.actor = s.candyBoxPlayer(form.Get("code"))
+	if player := c.actor.Player(); player != "" {
+		if err := s.limitWrite(c, string(player)); err != nil {
+			return err
+		}
+	}
 	if _, err := s.submit(c, &world.Report{Counters: deltas}); err != nil {
 		return err
 	}

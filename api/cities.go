@@ -62,9 +62,6 @@ func (h *handover) command(target world.Target) (world.Command, error) {
 }
 
 func (s *Server) place(c *call) error {
-	if c.header("If-Match") != "" {
-		return world.Reject(world.Invalid, "If-Match guards a city that exists; a placement takes a spot only if it is free")
-	}
 	var body placement
 	if err := c.decode(&body); err != nil {
 		return err
@@ -109,12 +106,14 @@ func (change cityChange) at(key string, ifMatch []world.Seq) (world.Command, err
 }
 
 func (s *Server) changeCity(c *call, badBody error, change cityChange) error {
-	if badBody != nil {
-		return badBody
+	asked, err := c.conditions()
+	if err := cmp.Or(badBody, err); err != nil {
+		return err
 	}
-	command, err := change.at(c.param("key"), c.ifMatch())
+	// The command has a place of its own for If-Match.
+	command, err := change.at(c.param("key"), asked.IfMatch.Listed)
 	if err != nil {
 		return err
 	}
-	return s.write(c, http.StatusOK, command)
+	return s.write(c, http.StatusOK, onCondition(world.Conditional{IfNoneMatch: asked.IfNoneMatch}, command))
 }

@@ -7,43 +7,106 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 )
 
 // An entity tag is "EPOCH-VERSION", and then "-" and a variant if one version has several forms.
 
+// maxConditionTags bounds what a condition adds to the write-ahead log.
+const maxConditionTags = 100
+
 // sendPage answers with a view, or with 304 to a caller who has it.
 func (c *call) sendPage(page projections.Page, variant string) error {
 	if page.Version == 0 { // a map that never held a city, whose grid can still change
-		variant = "-" + strconv.FormatUint(uint64(crc32.ChecksumIEEE(page.Body)), 36)
+		variant = variantOf(page.Body)
 	}
 	etag := `"` + c.store.World().Epoch + "-" + strconv.FormatUint(uint64(page.Version), 10) + variant + `"`
-	c.setHeader("Etag", etag)
 	c.setSeq(page.Seq)
-	for held := range c.etags("If-None-Match") {
-		if held == etag || held == "*" {
-			return c.send(http.StatusNotModified, jsonType, nil)
-		}
+	if c.header("If-Match") != "" && !c.holds("If-Match", etag) {
+		return world.Reject(world.VersionMismatch, "the view's ETag is %s, which If-Match does not name", etag)
+	}
+	c.setHeader("Etag", etag)
+	if c.holds("If-None-Match", etag) {
+		return c.send(http.StatusNotModified, jsonType, nil)
 	}
 	return c.send(http.StatusOK, jsonType, page.Body)
 }
 
-// ifMatch returns the versions that the request accepts, or none if it accepts any.
-func (c *call) ifMatch() (versions []world.Seq) {
-	for etag := range c.etags("If-Match") {
-		if etag == "*" {
-			return nil
+func variantOf(body []byte) string {
+	return "-" + strconv.FormatUint(uint64(crc32.ChecksumIEEE(body)), 36)
+}
+
+// versionedView is view for a value that has a version. Its bytes count too, as a later build may add members.
+func (c *call) versionedView(read func(*projections.View) (any, world.Seq, error)) error {
+	var page projections.Page
+	err := c.store.Read(func(v *projections.View) error {
+		c.setSeq(v.Seq())
+		value, version, err := read(v)
+		if err == nil {
+			page.Seq, page.Version = v.Seq(), version
+			page.Body, err = json.Marshal(value, json.Deterministic(true))
 		}
-		// A tag that is not of this epoch stands as version 0, which no city has.
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.sendPage(page, variantOf(page.Body))
+}
+
+func (c *call) holds(header, etag string) bool {
+	for held := range c.etags(header) {
+		if held == etag || held == "*" {
+			return true
+		}
+	}
+	return false
+}
+
+// conditions returns what the request asks of the version of the thing that it changes.
+func (c *call) conditions() (world.Conditional, error) {
+	asked := world.Conditional{IfMatch: c.versions("If-Match"), IfNoneMatch: c.versions("If-None-Match")}
+	if max(len(asked.IfMatch.Listed), len(asked.IfNoneMatch.Listed)) > maxConditionTags {
+		return asked, world.Reject(world.Invalid, "If-Match and If-None-Match may each name %d tags", maxConditionTags)
+	}
+	return asked, nil
+}
+
+func (c *call) versions(header string) (versions world.Versions) {
+	for etag := range c.etags(header) {
+		if etag == "*" {
+			return world.Versions{Any: true}
+		}
+		// A tag that is not of this epoch stands as version 0, which nothing has.
 		var version uint64
 		if rest, ours := strings.CutPrefix(strings.Trim(etag, `"`), c.store.World().Epoch+"-"); ours {
 			digits, _, _ := strings.Cut(rest, "-")
 			version, _ = strconv.ParseUint(digits, 10, 64)
 		}
-		versions = append(versions, world.Seq(version))
+		versions.Listed = append(versions.Listed, world.Seq(version))
 	}
 	return versions
+}
+
+// onCondition returns the command alone if nothing is asked: a cluster takes that in any entry format.
+func onCondition(asked world.Conditional, command world.Command) world.Command {
+	if asked.IfMatch.Empty() && asked.IfNoneMatch.Empty() {
+		return command
+	}
+	asked.Command = command
+	return &asked
+}
+
+// writeOnCondition is write for a command on something that has an entity tag.
+func (s *Server) writeOnCondition(c *call, command world.Command) error {
+	asked, err := c.conditions()
+	if err != nil {
+		return err
+	}
+	return s.write(c, http.StatusOK, onCondition(asked, command))
 }
 
 // etags yields the tags in a header. A proxy that compresses marks ours as weak, which changes nothing.

@@ -3,12 +3,10 @@ package api
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -89,9 +87,6 @@ func appendEvent(b []byte, record world.Record) ([]byte, world.Seq, error) {
 
 // readDigest is a download, because reading all views of a large world outlasts the deadline of an answer.
 func readDigest(c *call) error {
-	if c.query("at") != "" {
-		return world.Reject(world.Invalid, `a node has only the digest of the present; "cadastre audit replay --until" gives an earlier one`)
-	}
 	var answer struct {
 		Seq    world.Seq `json:"seq"`
 		Digest string    `json:"digest"`
@@ -117,6 +112,23 @@ func (c *call) moment() (world.Seq, error) {
 		return 0, err
 	}
 	return c.store.SeqAt(at)
+}
+
+// viewAt is view for a route that honours "at". Given that, it renders the State that recall returns.
+func (c *call) viewAt(recall func(at world.Seq) (*projections.State, error), render func(*projections.State) any) error {
+	if c.query("at") == "" {
+		return c.view(func(v *projections.View) (any, error) { return render(&v.State), nil })
+	}
+	at, err := c.moment()
+	if err != nil {
+		return err
+	}
+	past, err := recall(at)
+	if err != nil {
+		return err
+	}
+	c.setSeq(at)
+	return c.json(http.StatusOK, render(past))
 }
 
 func (s *Server) readPastMap(c *call) error {
@@ -150,5 +162,5 @@ func (s *Server) readPastStats(c *call) error {
 
 // sendPastPage tags a page by its bytes too: an erasure changes them, and not its version.
 func (c *call) sendPastPage(page projections.Page) error {
-	return c.sendPage(page, "-"+strconv.FormatUint(uint64(crc32.ChecksumIEEE(page.Body)), 36))
+	return c.sendPage(page, variantOf(page.Body))
 }

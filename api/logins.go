@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
 )
 
 // minDeviceLength holds 128 random bits in base64.
@@ -25,6 +26,18 @@ func (s *Server) mintPlayerToken(c *call) error {
 	if err := checkMintable(body.Player.Actor()); err != nil {
 		return err
 	}
+	if unreachable := checkReachable(body.Player); unreachable != nil {
+		// One who has played under such an id may go on.
+		err := c.store.Read(func(v *projections.View) error {
+			if v.Player(body.Player).Version == 0 && v.Share(body.Player).Version == 0 {
+				return unreachable
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 	return s.sendToken(c, body.Player)
 }
 
@@ -32,6 +45,10 @@ func (s *Server) logInGuest(c *call) error {
 	settings := c.store.Settings()
 	if !settings.Guests {
 		return world.Reject(world.Forbidden, "this world has guests off")
+	}
+	perHour := settings.GuestLoginsPerHour
+	if wait := s.logins.take(c.address(), rate.Limit(float64(perHour)/time.Hour.Seconds()), int(perHour), 1); wait > 0 {
+		return c.slowDown(wait, "this address has used its %d guest logins an hour", perHour)
 	}
 	var body struct {
 		Device string `json:"device"`
@@ -41,10 +58,6 @@ func (s *Server) logInGuest(c *call) error {
 	}
 	if length := utf8.RuneCountInString(body.Device); length < minDeviceLength {
 		return world.Reject(world.Invalid, "device has %d characters; it is the guest's secret, and must have %d or more, at random", length, minDeviceLength)
-	}
-	perHour := settings.GuestLoginsPerHour
-	if wait := s.logins.take(c.address(), rate.Limit(float64(perHour)/time.Hour.Seconds()), int(perHour), 1); wait > 0 {
-		return c.slowDown(wait, "this address has used its %d guest logins an hour", perHour)
 	}
 	// The hash has no key, so that a guest stays the same player under a new secret.
 	hash := sha256.Sum256([]byte("cadastre guest " + body.Device))

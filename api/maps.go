@@ -57,7 +57,8 @@ type marker struct {
 	Key      world.Spot     `json:"key"`
 	Position world.Position `json:"position"`
 	Owner    world.PlayerID `json:"owner"`
-	Name     string         `json:"name"`
+	Name     *string        `json:"name"`
+	Erased   bool           `json:"erased,omitzero"` // only a past city can be
 }
 
 func (s *Server) readArea(c *call) error {
@@ -75,14 +76,20 @@ func (s *Server) readArea(c *call) error {
 	if err := cmp.Or(badX, badY, badWidth, badHeight); err != nil {
 		return err
 	}
-	return c.view(func(v *projections.View) (any, error) {
+	corner, size := world.Position{X: x, Y: y}, world.Size{width, height}
+	recall := func(at world.Seq) (*projections.State, error) { return c.store.AreaAt(c.context(), corner, size, at) }
+	return c.viewAt(recall, func(v *projections.State) any {
 		var area struct {
 			Cities []marker `json:"cities"`
 		}
-		for _, label := range v.Area(world.Position{X: x, Y: y}, world.Size{width, height}) {
-			area.Cities = append(area.Cities, marker{label.Spot, v.Settings().Grid.Position(label.Spot), label.Owner, label.Name})
+		for _, label := range v.Area(corner, size) {
+			city := marker{label.Spot, v.Settings().Grid.Position(label.Spot), label.Owner, &label.Name, label.Name == ""}
+			if city.Erased {
+				city.Name = nil
+			}
+			area.Cities = append(area.Cities, city)
 		}
-		return area, nil
+		return area
 	})
 }
 

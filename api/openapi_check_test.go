@@ -35,6 +35,12 @@ func loadReference() *reference {
 	if err != nil {
 		panic(err)
 	}
+	// The document leaves answers open to what later versions add, but this version must list all that it sends.
+	for schema := range answerSchemas(doc) {
+		if schema.Type.Is("object") && len(schema.Properties) > 0 {
+			schema.AdditionalProperties.Has = new(false)
+		}
+	}
 	ref := &reference{T: doc, operations: map[string]*routers.Route{}, mux: http.NewServeMux()}
 	for path, item := range doc.Paths.Map() {
 		for method, operation := range item.Operations() {
@@ -97,6 +103,9 @@ func (ref *reference) checkStray(x exchange) error {
 	return ref.checkJSON("Problem", x.received)
 }
 
+// unlistedOnPurpose is the header by which a test says that it knows a parameter to be ignored.
+const unlistedOnPurpose = "Test-Unlisted"
+
 func checkRequest(input *openapi3filter.RequestValidationInput, x exchange) error {
 	request, operation := input.Request, input.Route.Operation
 	for _, parameter := range operation.Parameters {
@@ -105,7 +114,7 @@ func checkRequest(input *openapi3filter.RequestValidationInput, x exchange) erro
 		}
 	}
 	for name := range request.URL.Query() {
-		if operation.Parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil {
+		if operation.Parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil && request.Header.Get(unlistedOnPurpose) == "" {
 			return fmt.Errorf("the parameter %q is not listed", name)
 		}
 	}

@@ -19,7 +19,8 @@ func (s *Server) readPlayer(c *call) error {
 	if err := cmp.Or(id.Check(), badLimit, badAfter); err != nil {
 		return err
 	}
-	return c.view(func(v *projections.View) (any, error) {
+	recall := func(at world.Seq) (*projections.State, error) { return c.store.PlayerAt(c.context(), id, at) }
+	return c.viewAt(recall, func(v *projections.State) any {
 		player, share, stats := v.Player(id), v.Share(id), map[string]string{}
 		for name := range v.Settings().Stats {
 			stats[name] = strconv.FormatInt(share.Value(name), 10)
@@ -32,7 +33,7 @@ func (s *Server) readPlayer(c *call) error {
 			Cities []world.Spot      `json:"cities"`
 			Next   *world.Spot       `json:"next,omitzero"`
 			Stats  map[string]string `json:"stats"`
-		}{id, player.Clan, player.Banned, cities, next, stats}, nil
+		}{id, player.Clan, player.Banned, cities, next, stats}
 	})
 }
 

@@ -29,11 +29,13 @@ var statuses = map[world.Code]int{
 	world.SpotTaken:       http.StatusConflict,
 	world.MapFull:         http.StatusConflict,
 	world.CityLimit:       http.StatusConflict,
+	world.TimerLimit:      http.StatusConflict,
 	world.VersionMismatch: http.StatusPreconditionFailed,
 	world.TooLarge:        http.StatusRequestEntityTooLarge,
 	world.RateLimited:     http.StatusTooManyRequests,
 	internalError:         http.StatusInternalServerError,
 	world.Unavailable:     http.StatusServiceUnavailable,
+	world.Paused:          http.StatusServiceUnavailable,
 	world.OutcomeUnknown:  http.StatusGatewayTimeout,
 	world.DiskFull:        http.StatusInsufficientStorage,
 }
@@ -66,13 +68,13 @@ func (s *Server) sendProblem(err error, c echo.Context) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Del("ETag")
 	header.Del("Content-Disposition")
-	switch answer.Status {
-	case http.StatusUnauthorized:
+	switch {
+	case answer.Status == http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", "Bearer")
-	case http.StatusServiceUnavailable:
+	case answer.Status == http.StatusInsufficientStorage, answer.Status == http.StatusServiceUnavailable && answer.Code == world.Paused:
+		header.Set("Retry-After", "10") // these last until an operator acts
+	case answer.Status == http.StatusServiceUnavailable:
 		header.Set("Retry-After", "1")
-	case http.StatusInsufficientStorage:
-		header.Set("Retry-After", "10")
 	}
 	// A client that waits for a number from before a restore learns of the new epoch here.
 	if store, err := s.node.Store(c.Request().Context(), raftnode.Freshness{}); err == nil {

@@ -3,7 +3,6 @@ package api
 import (
 	"fmt"
 	"math"
-	"net/netip"
 	"strconv"
 	"time"
 
@@ -65,13 +64,4 @@ func (c *call) slowDown(wait time.Duration, format string, args ...any) error {
 	seconds := int(math.Ceil(wait.Seconds()))
 	c.setHeader("Retry-After", strconv.Itoa(seconds))
 	return world.Reject(world.RateLimited, "%s; try again in %d s", fmt.Sprintf(format, args...), seconds)
-}
-
-// address names a caller who has no token. One subscriber holds a whole IPv6
-// network. The slash in the name keeps it apart from every player's id.
-func (c *call) address() string {
-	address, _ := netip.ParseAddr(c.RealIP())
-	address = address.Unmap()
-	network, _ := address.Prefix(min(address.BitLen(), 64))
-	return "/" + network.String()
 }

@@ -17,7 +17,7 @@ const (
 	del   = http.MethodDelete
 )
 
-// addRoutes lists every route, with the roles that get as far as its handler.
+// addRoutes lists every route, with the roles that get as far as its handler. Its parameters are in routeInputs.
 func (s *Server) addRoutes() {
 	s.route(get, "/v1/maps/:key", readers, s.readMap)
 	s.route(post, "/v1/maps/:key", writers, s.place)
@@ -79,8 +79,9 @@ func (s *Server) addRoutes() {
 
 // route adds a handler that has a known caller, and the store as fresh as they asked.
 func (s *Server) route(method, path string, who audience, handler func(*call) error) {
+	inputs := newInputReader(method, path)
 	s.handle(method, path, func(context echo.Context) error {
-		c := &call{Context: context, server: s}
+		c := &call{Context: context, server: s, inputs: inputs}
 		defer c.release()
 		if err := s.begin(c, who); err != nil {
 			return err

@@ -46,11 +46,12 @@ type Options struct {
 
 // A Server answers HTTP requests from one node.
 type Server struct {
-	node   *raftnode.Node
-	secret raftnode.Secret
-	logger *slog.Logger
-	echo   *echo.Echo
-	http   *http.Server
+	node    *raftnode.Node
+	secret  raftnode.Secret
+	logger  *slog.Logger
+	proxies []netip.Prefix
+	echo    *echo.Echo
+	http    *http.Server
 
 	tokens, tickets *issuer
 	fingerprintKey  []byte
@@ -73,6 +74,7 @@ func New(node *raftnode.Node, options Options) *Server {
 		node:           node,
 		secret:         options.Secret,
 		logger:         cmp.Or(options.Logger, slog.Default()),
+		proxies:        options.TrustedProxies,
 		echo:           echo.New(),
 		tokens:         newIssuer(options.Secret, tokenPurpose),
 		tickets:        newIssuer(options.Secret, ticketPurpose),
@@ -96,7 +98,6 @@ func New(node *raftnode.Node, options Options) *Server {
 		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
 	}
 	s.echo.HTTPErrorHandler = s.sendProblem
-	s.echo.IPExtractor = believing(options.TrustedProxies)
 	s.echo.Use(allowAnyOrigin)
 	s.addRoutes()
 	s.workers.Go(func() { s.feed.run(s.alive, node.Changed) })
@@ -130,12 +131,3 @@ var allowAnyOrigin = middleware.CORSWithConfig(middleware.CORSConfig{
 	ExposeHeaders: []string{"ETag", "Retry-After", seqHeader, epochHeader},
 	MaxAge:        int((24 * time.Hour).Seconds()),
 })
-
-// believing finds a caller's address. Left alone, Echo would believe any private address.
-func believing(proxies []netip.Prefix) echo.IPExtractor {
-	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
-	for _, proxy := range proxies {
-		trust = append(trust, echo.TrustIPRange(&net.IPNet{IP: proxy.Addr().AsSlice(), Mask: net.CIDRMask(proxy.Bits(), proxy.Addr().BitLen())}))
-	}
-	return echo.ExtractIPFromXFFHeader(trust...)
-}

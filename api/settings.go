@@ -1,14 +1,22 @@
 package api
 
 import (
-	"net/http"
-
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 )
 
+// A settingsView shows the settings that are left out of the stored form while they have their defaults.
+type settingsView struct {
+	world.Settings
+	MaxTimersPerPlayer int64 `json:"max_timers_per_player"`
+	Paused             bool  `json:"paused"`
+}
+
 func (s *Server) readSettings(c *call) error {
-	return c.view(func(v *projections.View) (any, error) { return v.Settings(), nil })
+	return c.versionedView(func(v *projections.View) (any, world.Seq, error) {
+		settings := v.Settings()
+		return settingsView{*settings, settings.MaxTimersPerPlayer, settings.Paused}, v.Version(world.Read{Kind: world.ReadSettings}), nil
+	})
 }
 
 func (s *Server) patchSettings(c *call) error {
@@ -16,5 +24,5 @@ func (s *Server) patchSettings(c *call) error {
 	if err := c.decode(&change.Patch); err != nil {
 		return err
 	}
-	return s.write(c, http.StatusOK, &change)
+	return s.writeOnCondition(c, &change)
 }

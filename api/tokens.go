@@ -45,7 +45,7 @@ func MintToken(secret raftnode.Secret, actor world.Actor, ttl time.Duration) (st
 	if ttl <= 0 {
 		return "", world.Reject(world.Invalid, "a token must last for some time, and %s is none", ttl)
 	}
-	if err := checkMintable(actor); err != nil {
+	if err := cmp.Or(checkMintable(actor), checkReachable(actor.Player())); err != nil {
 		return "", err
 	}
 	return sign(secret.Derive(tokenPurpose), newGrant(actor, ttl))
@@ -56,6 +56,14 @@ func checkMintable(actor world.Actor) error {
 		return world.Reject(world.Invalid, "ids that start with %q or %q are Cadastre's own to give", world.GuestPrefix, world.CandyBoxPrefix)
 	}
 	return actor.Check()
+}
+
+// checkReachable refuses the two ids that browsers and proxies take out of a URL's path.
+func checkReachable(player world.PlayerID) error {
+	if player == "." || player == ".." {
+		return world.Reject(world.Invalid, "%q cannot be a new player's id, as no URL could name them", player)
+	}
+	return nil
 }
 
 // sign writes times to the millisecond, so that a token minted just after a revocation is not caught by it.

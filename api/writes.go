@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"net/http"
 	"strconv"
+	"time"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -25,20 +27,26 @@ func (s *Server) write(c *call, status int, command world.Command) error {
 
 // submit carries out a command for the caller. A refusal by the rules is its error too.
 func (s *Server) submit(c *call, command world.Command) (world.Result, error) {
-	if player := c.actor.Player(); player != "" {
-		if err := s.limitWrite(c, string(player)); err != nil {
-			return world.Result{}, err
-		}
-	}
 	retry, err := s.retryKey(c, command)
 	if err != nil {
 		return world.Result{}, err
 	}
 	// A queued write goes on whether or not its caller stays, and has a deadline of its own.
-	ctx := context.Background()
-	if _, isCall := command.(*world.Call); isCall {
+	ctx, limited := context.Background(), c.actor.Role == world.RolePlayer && c.store.Settings().WritesPerSecond > 0
+	switch unconditional(command).(type) {
+	case *world.Call:
+		if !limited { // or else hanging up would spare a player the charge for what the script wrote
+			ctx = c.context()
+		}
+	case *world.Erase, *world.Configure:
+		// These may go on in steps for minutes. The steps need no caller.
 		ctx = c.context()
+		control := http.NewResponseController(c.Response().Writer)
+		// A writer that takes no deadline has none to miss.
+		_ = control.SetWriteDeadline(time.Time{})
+		defer func() { _ = control.SetWriteDeadline(time.Now().Add(answerTimeout)) }()
 	}
+	c.releaseStore() // a node that replaces its store waits for the holders
 	result, err := s.node.Submit(ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
 	if result.Seq != 0 {
 		c.setSeq(result.Seq)
@@ -49,17 +57,30 @@ func (s *Server) submit(c *call, command world.Command) (world.Result, error) {
 	return result, err
 }
 
+func unconditional(command world.Command) world.Command {
+	if conditional, is := command.(*world.Conditional); is {
+		return conditional.Command
+	}
+	return command
+}
+
 // retryKey fingerprints the command and not the body, so a repeat may spell its
 // JSON differently. The fingerprint has a key, for it outlives erased text.
 func (s *Server) retryKey(c *call, command world.Command) (world.RetryKey, error) {
 	key := c.header("Idempotency-Key")
-	if key == "" || c.actor.Role == world.RoleNone {
+	if key == "" {
 		return world.RetryKey{}, nil
 	}
 	if len(key) > maxIdempotencyKeyBytes {
 		return world.RetryKey{}, world.Reject(world.Invalid, "Idempotency-Key has %d bytes; the limit is %d", len(key), maxIdempotencyKeyBytes)
 	}
-	id := sha256.Sum256([]byte(c.actor.String() + "/" + key))
+	caller := c.actor.String()
+	if c.actor.Role == world.RoleNone { // known by their address, which the log must not give away
+		hidden := hmac.New(sha256.New, s.fingerprintKey)
+		hidden.Write([]byte(c.address()))
+		caller = string(hidden.Sum(nil))
+	}
+	id := sha256.Sum256([]byte(caller + "/" + key))
 	fingerprint := hmac.New(sha256.New, s.fingerprintKey)
 	fingerprint.Write(world.Encode(append(make([]byte, 0, 128+len(c.body)), id[:]...), &world.Request{Command: command}))
 	return world.RetryKey{ID: string(id[:retryHashBytes]), Fingerprint: string(fingerprint.Sum(nil)[:retryHashBytes/2])}, nil

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"example.com/cadastre/eventlog/world"
@@ -15,17 +16,10 @@ func (s *State) Area(corner world.Position, size world.Size) []Label {
 		return corner.X <= at.X && at.X < corner.X+size[0] && corner.Y <= at.Y && at.Y < corner.Y+size[1]
 	}
 	var labels []Label
-	width, height := grid.Cities[0], grid.Cities[1]
-	for y := max(corner.Y, 0) / height * height; y < corner.Y+size[1]; y += height {
-		for x := max(corner.X, 0) / width * width; x < corner.X+size[0]; x += width {
-			first, err := grid.SpotAt(world.Position{X: x, Y: y})
-			if err != nil {
-				break
-			}
-			for cell, row := range s.cells(first.Key().Up(world.LevelCountry)) {
-				if inside(grid.Position(cell.Spot())) {
-					labels = append(labels, parseLabel(cell.Spot(), row))
-				}
+	for country := range countriesIn(grid, corner, size) {
+		for cell, row := range s.cells(country) {
+			if inside(grid.Position(cell.Spot())) {
+				labels = append(labels, parseLabel(cell.Spot(), row))
 			}
 		}
 	}
@@ -34,4 +28,22 @@ func (s *State) Area(corner world.Position, size world.Size) []Label {
 		return cmp.Or(cmp.Compare(p.Y, q.Y), cmp.Compare(p.X, q.X))
 	})
 	return labels
+}
+
+// countriesIn yields the countries that a rectangle touches.
+func countriesIn(grid world.Grid, corner world.Position, size world.Size) iter.Seq[world.Key] {
+	return func(yield func(world.Key) bool) {
+		width, height := grid.Cities[0], grid.Cities[1]
+		for y := max(corner.Y, 0) / height * height; y < corner.Y+size[1]; y += height {
+			for x := max(corner.X, 0) / width * width; x < corner.X+size[0]; x += width {
+				first, err := grid.SpotAt(world.Position{X: x, Y: y})
+				if err != nil {
+					break
+				}
+				if !yield(first.Key().Up(world.LevelCountry)) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -36,20 +36,43 @@ func (s *Store) StatsAt(ctx context.Context, at world.Seq) (Page, error) {
 	})
 }
 
+// AreaAt returns a State in memory in which Settings, and that one Area, are as they were
+// after the given event. A name that has been erased since is empty. It holds nothing else.
+func (s *Store) AreaAt(ctx context.Context, corner world.Position, size world.Size, at world.Seq) (*State, error) {
+	var past *State
+	err := s.readPast(ctx, at, func(a archive) {
+		past = a.settingsAt(at)
+		for country := range countriesIn(past.settings.Grid, corner, size) {
+			if a.fail(ctx.Err()); a.err != nil {
+				return
+			}
+			a.restoreMap(past, country, at)
+		}
+	})
+	return past, err
+}
+
 func (s *Store) pastPage(ctx context.Context, at world.Seq, render func(archive) ([]byte, world.Seq)) (Page, error) {
+	page := Page{Seq: at}
+	err := s.readPast(ctx, at, func(a archive) { page.Body, page.Version = render(a) })
+	return page, err
+}
+
+// readPast lends the archive once its index covers the given event, and every erasure so far.
+func (s *Store) readPast(ctx context.Context, at world.Seq, read func(archive)) error {
 	if newest := s.Seq(); at < 1 || at > newest {
-		return Page{}, world.Reject(world.Invalid, "there is no event %d: this node has the events 1 to %d", at, newest)
+		return world.Reject(world.Invalid, "there is no event %d: this node has the events 1 to %d", at, newest)
 	}
 	now := archive{&source{reader: s.db}}
 	erasure, _ := now.frame(erasurePrefix, s.Seq())
 	if now.fail(s.history.await(ctx, max(at, erasure))); now.err != nil {
-		return Page{}, now.err
+		return now.err
 	}
 	snapshot := s.snapshot()
 	defer snapshot.close()
 	a := archive{&source{reader: snapshot.Snapshot}}
-	body, version := render(a)
-	return Page{Body: body, Version: version, Seq: at}, a.err
+	read(a)
+	return a.err
 }
 
 // settingsAt returns a State in memory that holds the settings of that moment, and no more.

@@ -25,6 +25,8 @@ type Batch struct {
 	CallableBy CallableBy `json:"callable_by"`
 	// Source is set by [Client.Batch], and not by [Client.Batches].
 	Source string `json:"source,omitzero"`
+	// ETag is for [IfMatch]. It too is set only by [Client.Batch].
+	ETag string `json:"-"`
 }
 
 // A BatchCall names a batch and its arguments.
@@ -73,7 +75,9 @@ func (c *Client) PutBatch(ctx context.Context, name, source string, by CallableB
 
 // Batch reads one batch, with its source. It needs the role server, auditor or admin.
 func (c *Client) Batch(ctx context.Context, name string, options ...CallOption) (Batch, error) {
-	return call[Batch](ctx, c, newRead(route("/v1/batches/%s", name), nil, options...))
+	batch, header, err := callWithHeader[Batch](ctx, c, newRead(route("/v1/batches/%s", name), nil, options...))
+	batch.ETag = header.Get("ETag")
+	return batch, err
 }
 
 // Batches lists all batches by name. It needs the role server, auditor or admin.

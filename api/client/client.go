@@ -107,10 +107,19 @@ func IdempotencyKey(key string) CallOption {
 	return func(r *request) { r.idempotencyKey = key }
 }
 
-// IfMatch makes a write to a city fail with [ErrVersionMismatch] unless the city
-// is still as it was when it had this [City.ETag].
+// IfMatch makes a write to a city, a batch or the settings fail with [ErrVersionMismatch]
+// unless that still has this [City.ETag], [Batch.ETag] or [Settings.ETag].
 func IfMatch(etag string) CallOption {
 	return func(r *request) { r.header.Set("If-Match", etag) }
+}
+
+// IfAbsent makes [Client.PutBatch] fail with [ErrVersionMismatch] if the batch exists.
+func IfAbsent() CallOption {
+	return func(r *request) {
+		if r.changes {
+			r.header.Set("If-None-Match", "*")
+		}
+	}
 }
 
 // MinSeq makes a read wait until the node has that event, such as the write of

@@ -14,7 +14,8 @@ import (
 
 // The calls here need an auditor's or an admin's token, but for the checkpoint and its key.
 
-// At makes [Client.Map], [Client.City] or [Client.Stats] read the view as it was after that event.
+// At makes [Client.Map], [Client.City], [Client.Area], [Client.Player], [Client.PlayerCities] or
+// [Client.Stats] read the view as it was after that event. Other reads fail with [ErrInvalid].
 func At(seq uint64) CallOption { return at(strconv.FormatUint(seq, 10)) }
 
 // AtTime is [At] for the last event that is not later than t.

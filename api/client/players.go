@@ -74,9 +74,12 @@ func (c *Client) Unban(ctx context.Context, player string, options ...CallOption
 }
 
 // Erase removes a player's cities and timers, and erases their text from the
-// history for good. It needs the role admin.
+// history for good. It needs the role admin. It returns once that is complete,
+// which for a large owner may be past [Options.AttemptTimeout].
 func (c *Client) Erase(ctx context.Context, player string, options ...CallOption) (Ack, error) {
-	return call[Ack](ctx, c, newWrite(http.MethodPost, route("/v1/players/%s/erase", player), nil, options...))
+	erase := newWrite(http.MethodPost, route("/v1/players/%s/erase", player), nil, options...)
+	erase.patient = true
+	return call[Ack](ctx, c, erase)
 }
 
 // namesPage is one page of any of the API's lists of keys or ids.

@@ -90,6 +90,7 @@ func networkFailure(node string, err error) *Error {
 }
 
 // isTransient reports whether another node, or a later attempt, may do better.
+// A pause is the same at every node and lasts until an admin ends it, so it is left to the caller.
 func (e *Error) isTransient() bool {
 	return e.Code == ErrUnavailable && e.Status != http.StatusUnprocessableEntity ||
 		e.Code == ErrOutcomeUnknown && e.Status == http.StatusGatewayTimeout

@@ -13,6 +13,8 @@ type Settings struct {
 	Grid               Grid                      `json:"grid"`
 	MaxCitiesPerPlayer int                       `json:"max_cities_per_player"`
 	PlayerWrites       []string                  `json:"player_writes"`
+	MaxTimersPerPlayer int                       `json:"max_timers_per_player,omitzero"`
+	Paused             bool                      `json:"paused,omitzero"`
 	WritesPerSecond    float64                   `json:"writes_per_second"`
 	GuestLoginsPerHour float64                   `json:"guest_logins_per_hour"`
 	TokensNotBefore    *time.Time                `json:"tokens_not_before"`
@@ -24,6 +26,8 @@ type Settings struct {
 	Derived            map[string]DerivedSetting `json:"derived"`
 	// JSON is the document as the node sent it, with any settings newer than this package.
 	JSON json.RawMessage `json:"-"`
+	// ETag is for [IfMatch].
+	ETag string `json:"-"`
 }
 
 // StatSettings describe one counter. A nil bound is no bound.
@@ -66,11 +70,11 @@ func (g Grid) Key(p Position) string {
 
 // Settings reads the world's settings.
 func (c *Client) Settings(ctx context.Context, options ...CallOption) (Settings, error) {
-	document, err := call[json.RawMessage](ctx, c, newRead("/v1/config", nil, options...))
+	document, header, err := callWithHeader[json.RawMessage](ctx, c, newRead("/v1/config", nil, options...))
 	if err != nil {
 		return Settings{}, err
 	}
-	settings := Settings{JSON: document}
+	settings := Settings{JSON: document, ETag: header.Get("ETag")}
 	if err := json.Unmarshal(document, &settings); err != nil {
 		return Settings{}, fmt.Errorf("decoding the settings: %w", err)
 	}

@@ -154,11 +154,11 @@ export class Cadastre {
 
   /**
    * Lists the cities in a rectangle of global positions.
-   * @param {{x: number, y: number, width: number, height: number}} rectangle @param {Cancel} [options]
-   * @returns {Promise<Pick<CityView, "key" | "position" | "owner" | "name">[]>}
+   * @param {{x: number, y: number, width: number, height: number}} rectangle @param {ReadOptions} [options]
+   * @returns {Promise<Pick<CityView, "key" | "position" | "owner" | "name" | "erased">[]>}
    */
-  async area(rectangle, options) {
-    return (await this.request("GET", "/v1/area", { ...options, query: rectangle })).cities;
+  async area(rectangle, { at, signal } = {}) {
+    return (await this.request("GET", "/v1/area", { query: { at, ...rectangle }, signal })).cities;
   }
 
   /**
@@ -202,9 +202,9 @@ export class Cadastre {
     return this.request("POST", `/v1/batches/${encodeURIComponent(name)}`, { ...options, body: args });
   }
 
-  /** @param {string} id @param {Cancel & {after?: string}} [options] @returns {Promise<Player>} */
-  player(id, { after, signal } = {}) {
-    return this.request("GET", `/v1/players/${encodeURIComponent(id)}`, { query: { after }, signal });
+  /** @param {string} id @param {ReadOptions & {after?: string}} [options] @returns {Promise<Player>} */
+  player(id, { after, at, signal } = {}) {
+    return this.request("GET", `/v1/players/${encodeURIComponent(id)}`, { query: { after, at }, signal });
   }
 
   /** @param {ReadOptions} [options] @returns {Promise<Stats>} */
@@ -354,7 +354,7 @@ class Connection {
       } catch (error) {
         signal?.throwIfAborted();
         if (!(error instanceof CadastreError)) throw error;
-        maybeApplied ||= !reads && error.temporary && !["unavailable", "disk_full", "rate_limited"].includes(error.code);
+        maybeApplied ||= !reads && error.temporary && !["unavailable", "paused", "disk_full", "rate_limited"].includes(error.code);
         if (!error.temporary || attempt >= this.attempts || error.retryAfterMs > LONGEST_PAUSE_MS) {
           // A refusal by the rules comes after the search for a receipt, so it ends the doubt.
           error.maybeApplied = maybeApplied && (error.temporary || error.status === 401);
@@ -521,13 +521,15 @@ function backoff(failures) {
  * @property {Counters} [baseline] What the server has already counted, used when storage holds nothing. Zero by default.
  * @property {(error: unknown) => void} [onError] Told of each failure. The tracker carries on.
  *
- * @typedef {{n: number, deltas: Record<string, number | bigint>, refusals: number}} Report
+ * @typedef {{n: number, deltas: Record<string, number | bigint>, refusals: number, patienceMs: number}} Report
+ *   `patienceMs` is for how much longer a refusal as too fast does not count against it.
  *
  * @typedef {object} Ledger What a tracker keeps in storage.
  * @property {string} client
  * @property {number} n The number of the latest report.
  * @property {Map<string, bigint>} baseline The counters once every unanswered report has been counted.
  * @property {Report[]} unanswered
+ * @property {number} heldUpMs For how long the game has run, since the latest report was made, with no way to make the next.
  */
 
 /** Long enough for one tab's write to storage to reach the others. */
@@ -550,6 +552,7 @@ class StatsTracker {
   #onError;
   #timer;
   #stopped = false;
+  #lastRoundEnded = performance.now();
   /** @type {Promise<boolean> | undefined} The latest round, until it ends. */
   #round;
   /** @type {Map<string, bigint>} What this tab has got through, so that an idle tab does not undo a busy one. */
@@ -581,6 +584,7 @@ class StatsTracker {
         return false;
       })
       .finally(() => {
+        this.#lastRoundEnded = performance.now();
         if (this.#round === round) this.#round = undefined;
       });
     this.#round = round;
@@ -629,7 +633,8 @@ class StatsTracker {
     }
     // Even an empty first report is sent: it counts the player.
     if (deltas.length === 0 && ledger.n > 0) return;
-    ledger.unanswered.push({ n: ++ledger.n, deltas: Object.fromEntries(deltas), refusals: 0 });
+    ledger.unanswered.push({ n: ++ledger.n, deltas: Object.fromEntries(deltas), refusals: 0, patienceMs: ledger.heldUpMs });
+    ledger.heldUpMs = 0;
     this.#save(ledger);
   }
 
@@ -641,13 +646,22 @@ class StatsTracker {
       await sleep(SETTLE_MS);
       const { client, unanswered: [sent] } = this.#load();
       if (!sent) break;
-      const refused = await this.#send(client, sent);
+      const refused = await this.#send(client, sent).catch((error) => {
+        const ledger = this.#load();
+        this.#noteHoldUp(ledger);
+        this.#save(ledger);
+        throw error;
+      });
       const ledger = this.#load();
       const [report] = ledger.unanswered;
       if (ledger.client !== client || report?.n !== sent.n) continue; // Another tab was answered first.
 
-      // Honest play looks too fast after an outage, and waiting cures that.
-      const waits = refused?.message.includes("max_per_second") && ++report.refusals < REFUSALS_BEFORE_GIVING_UP;
+      // The report that was held up by an outage or a pause restarts the allowance, so the play since then
+      // looks too fast. Waiting as long again cures that, and holds up the next report in turn.
+      const tooFast = refused?.message.includes("max_per_second");
+      const patient = tooFast && report.patienceMs > 0;
+      if (patient) report.patienceMs -= this.#noteHoldUp(ledger);
+      const waits = patient || (tooFast && ++report.refusals < REFUSALS_BEFORE_GIVING_UP);
       // One bad counter refuses a whole report. Its change is given up, and the rest is sent again.
       const culprit = refused && blame(Object.keys(sent.deltas), refused);
       if (typeof culprit !== "string") ledger.unanswered.shift();
@@ -657,6 +671,13 @@ class StatsTracker {
       if (waits) return false;
     }
     return true;
+  }
+
+  /** Counts the time since the last round as held up, and returns it. @param {Ledger} ledger */
+  #noteHoldUp(ledger) {
+    const elapsedMs = Math.ceil(performance.now() - this.#lastRoundEnded);
+    ledger.heldUpMs += elapsedMs;
+    return elapsedMs;
   }
 
   /**
@@ -694,8 +715,8 @@ class StatsTracker {
     const text = this.#storage.getItem(this.#key);
     if (text === null) return newLedger(this.#firstBaseline);
     try {
-      const { client, n, baseline, unanswered } = parseJSON(text);
-      return { client, n, baseline: this.#wholeNumbers(baseline), unanswered: [...unanswered] };
+      const { client, n, baseline, unanswered, heldUpMs = 0 } = parseJSON(text);
+      return { client, n, baseline: this.#wholeNumbers(baseline), unanswered: [...unanswered], heldUpMs };
     } catch (cause) {
       // What was counted is unknown. Going on from here loses a little; going on from zero would count it all twice.
       deliver(this.#onError, new Error("the stored stats are damaged: counting on from here", { cause }));
@@ -713,7 +734,7 @@ class StatsTracker {
 
 /** @param {Map<string, bigint>} baseline @returns {Ledger} */
 function newLedger(baseline) {
-  return { client: randomID(), n: 0, baseline: new Map(baseline), unanswered: [] };
+  return { client: randomID(), n: 0, baseline: new Map(baseline), unanswered: [], heldUpMs: 0 };
 }
 
 /**
