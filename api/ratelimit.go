@@ -18,6 +18,8 @@ const (
 	// A write counts once for each writeUnitBytes begun, so the largest body is one whole burst.
 	writeUnitBytes = 1 << 10
 	writeBurst     = maxBodyBytes / writeUnitBytes
+	// What a write only rewrites, such as the rest of a city, leaves nothing behind and counts for less.
+	rewriteUnitBytes = 64 << 10
 )
 
 // A limiter holds a token bucket for each caller, in bounded memory.
@@ -50,14 +52,36 @@ func (l *limiter) take(caller string, limit rate.Limit, burst, cost int) time.Du
 	return max(time.Duration(lacking/float64(limit)*float64(time.Second)), 1)
 }
 
+// owe spends cost that is past refusing, so that the caller's next writes wait until it is paid off.
+func (l *limiter) owe(caller string, cost int) {
+	bucket, known := l.buckets.GetIfPresent(caller)
+	// One reservation takes a burst at most.
+	for now := time.Now(); known && cost > 0; cost -= writeBurst {
+		bucket.ReserveN(now, min(cost, writeBurst))
+	}
+}
+
+func writeUnits(bytes int) int { return max(1, (bytes+writeUnitBytes-1)/writeUnitBytes) }
+
 // limitWrite charges the call's body to a player or an address.
 func (s *Server) limitWrite(c *call, caller string) error {
 	perSecond := c.store.Settings().WritesPerSecond
-	cost := max(1, (len(c.body)+writeUnitBytes-1)/writeUnitBytes)
-	if wait := s.writes.take(caller, rate.Limit(perSecond)/1000, writeBurst, cost); wait > 0 {
-		return c.slowDown(wait, "writes_per_second is %s, and a write counts once for each KiB", perSecond)
+	if wait := s.writes.take(caller, rate.Limit(perSecond)/1000, writeBurst, writeUnits(len(c.body))); wait > 0 {
+		return c.slowDown(wait, "writes_per_second is %s, and a write counts once for each KiB that it sends or adds to the history", perSecond)
 	}
 	return nil
+}
+
+// chargeOutcome charges a player for what a write did beyond its body, which only the rules can tell.
+func (s *Server) chargeOutcome(c *call, command world.Command, result world.Result) {
+	var logged int
+	switch command.(type) {
+	case *world.Transfer:
+		logged = result.Cost / 2 // its event repeats the city's text
+	case *world.Call:
+		logged = result.Cost / 4
+	}
+	s.writes.owe(string(c.actor.Player()), max(0, writeUnits(logged)-writeUnits(len(c.body)))+result.Cost/rewriteUnitBytes)
 }
 
 func (c *call) slowDown(wait time.Duration, format string, args ...any) error {

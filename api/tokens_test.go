@@ -92,7 +92,7 @@ func TestAServerMintsPlayersTokensButNoGuests(t *testing.T) {
 	s.tokens["minted"] = s.do("server", "POST /v1/tokens", `{"player":"Åsa"}`).is(200, "expires_at").field("token")
 	s.do("minted", "POST "+oakford, `{"name":"Oakford"}`).is(201, `"seq":2`)
 	s.do("nobody", "GET "+oakford, "").is(200, `"owner":"Åsa"`)
-	for _, id := range []string{"guest:1", "candybox:1", "", "a/b"} {
+	for _, id := range []string{"guest:1", "candybox:1", "", "a/b", ".", ".."} {
 		s.do("server", "POST /v1/tokens", `{"player":"`+id+`"}`).is(422)
 	}
 }
@@ -141,7 +141,11 @@ func TestCallersWithNoTokenAreLimitedByAddress(t *testing.T) {
 	for _, step := range []struct {
 		from   string
 		status int
-	}{{"192.0.2.1", 200}, {"192.0.2.2", 200}, {"192.0.2.3, 192.0.2.1", 429}, {"2001:db8::1", 200}, {"2001:db8::2", 429}} {
+	}{{"192.0.2.1", 200}, {"192.0.2.2", 200}, {"192.0.2.3, 192.0.2.1", 429}, {"2001:db8::1", 200}, {"2001:db8::2", 429},
+		{"198.51.100.7:50001", 200}, {"198.51.100.8:50001", 200}, {"198.51.100.7:50002, 127.0.0.9:80", 429}, {"::ffff:198.51.100.8", 429},
+		{"[2001:db8:1::1]:443", 200}, {"[2001:db8:1::2]", 429}, {"junk, 198.51.100.9", 200},
+		// What is no address leaves the proxy as the caller, and nothing before it is believed.
+		{"unknown", 200}, {"198.51.100.10, unknown", 429}} {
 		proxied.do("nobody", "POST /v1/guests", login, "X-Forwarded-For: "+step.from).is(step.status)
 	}
 }
