@@ -49,6 +49,28 @@ func TestTheGeneratorCountsWhatTheServerSaw(t *testing.T) {
 	}
 }
 
+func TestAStallCountsForEveryRequestThatItDelays(t *testing.T) {
+	const stall = 300 * time.Millisecond
+	enough := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/0" {
+			time.Sleep(stall)
+			close(enough)
+		}
+	}))
+	defer server.Close()
+
+	got, err := generate(t.Context(), server.URL, load{rate: 100, connections: 1, duration: time.Hour, enough: enough, request: func(n int) request {
+		return request{method: http.MethodGet, path: "/" + strconv.Itoa(n)}
+	}})
+	if err != nil || got.succeeded < 30 {
+		t.Fatalf("%d requests were sent, of the 30 that fell due in the stall: %v", got.succeeded, err)
+	}
+	if waited := time.Duration(got.latencies[10]) * time.Microsecond; waited < stall/2 {
+		t.Errorf("a request that was due a third into the stall counts as waiting %s", waited)
+	}
+}
+
 func TestTheOrderOfSpotsVisitsEachOnce(t *testing.T) {
 	a, b := stride, spots
 	for b != 0 {

@@ -25,6 +25,8 @@ type load struct {
 	duration    time.Duration // if 0, the lab's
 	connections int           // if 0, the lab's
 	rate        float64       // requests a second; if 0, as fast as the answers come
+	// enough ends a load that has a rate early. What was due by then is still sent.
+	enough <-chan struct{}
 }
 
 // A tally is what the generator counted. Every request sent is either succeeded or refused.
@@ -33,7 +35,7 @@ type tally struct {
 	firstRefusal       string
 	next               int // number of the first request not sent
 	elapsed            time.Duration
-	latencies          []float32 // of the successes, in microseconds
+	latencies          []float32 // of the successes, in microseconds; under a rate, from when each was due
 	usage              usage
 }
 
@@ -133,6 +135,11 @@ func (g *generator) run(ctx context.Context) error {
 		waitMilliseconds = 1
 	}
 	for heard := time.Now(); ctx.Err() == nil; {
+		select {
+		case <-g.enough:
+			g.enough, g.limit = nil, g.first+1+int(g.rate*time.Since(g.start).Seconds())
+		default:
+		}
 		if err := g.sendDue(); err != nil {
 			return err
 		}
@@ -168,6 +175,9 @@ func (g *generator) sendDue() error {
 		c := g.idle[len(g.idle)-1]
 		if err := c.send(g.request(g.next)); err != nil {
 			return err
+		}
+		if g.rate > 0 { // A stall counts for every request that it keeps from being sent.
+			c.sentAt = g.start.Add(time.Duration(float64(g.next-g.first) / g.rate * float64(time.Second)))
 		}
 		g.idle, g.next = g.idle[:len(g.idle)-1], g.next+1
 	}

@@ -47,6 +47,7 @@ type options struct {
 	Players     int `group:"Sizes" default:"100000" help:"Players who report stats, each with a token of their own."`
 	Reports     int `group:"Sizes" default:"100" help:"Reports in each request of the row commands."`
 	Cities      int `group:"Sizes" default:"4000000" help:"Cities, and players, of the full world. Nearly full is 39/40 of that, nearly empty 1/100."`
+	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the row stalls. The owner who is erased there holds a tenth as many cities."`
 	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the row streams."`
 	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams are spread over."`
 
@@ -72,6 +73,8 @@ func (o *options) Validate() error {
 		return errors.New("--duration must be above 0, --soak 1s or more, and --warmup not below 0")
 	case o.Cities < 100 || o.Cities > spots:
 		return fmt.Errorf("--cities must be 100 to %d", spots)
+	case o.Crowd < 10 || o.Crowd > spots:
+		return fmt.Errorf("--crowd must be 10 to %d", spots)
 	case o.Reports > 1000:
 		return errors.New("--reports must be at most 1000, which is all that /v1/commands takes")
 	case o.Watched > min(o.Streams, countries):

@@ -28,6 +28,7 @@ var rows = []struct {
 	{"history", "verifying, replaying, proofs and past views of a full world", (*lab).historyRow},
 	{"scale", "placements, edits and city reads, nearly full against nearly empty", (*lab).scaleRow},
 	{"crowded", "map reads across a full world while placements run", (*lab).crowdedRow},
+	{"stalls", "how long other writes wait beside the worst requests, an erasure and a new leaderboard", (*lab).stallsRow},
 	{"soak", "steady load, for memory and for stalls", (*lab).soakRow},
 }
 
