@@ -175,13 +175,18 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 		c.settle(nthPlot(1, "bo"), kept, 7)
 		timer := world.Timer{ID: "t", Batch: "b", Player: "ada"}
 		c.record(&world.TimerSet{Timer: timer}, world.Text{Args: world.JSON(`"` + secret + `"`)})
+		failed := world.Timer{ID: "u", Batch: "b", Player: "ada"}
+		c.record(&world.TimerSet{Timer: failed}, world.Text{Args: world.JSON(`"` + secret + `"`)})
+		c.record(&world.TimerFailed{Timer: failed, Code: world.BatchFailed, Kept: true}, world.Text{})
 		c.check(c.awaitHistory(t.Context()))
 		c.check(c.db.Compact([]byte{0}, []byte{0xff}, false))
 		if len(c.filesWith(secret)) == 0 {
 			t.Fatal("the text cannot be seen in the files, so this test shows nothing")
 		}
 		erase := func(*View) error {
+			c.record(&world.ErasureBegan{Person: world.Person{Player: "ada"}}, world.Text{})
 			c.record(&world.TimerCancelled{Timer: timer}, world.Text{})
+			c.record(&world.TimerCancelled{Timer: failed}, world.Text{})
 			c.erase(nthPlot(0, "ada"))
 			return c.awaitHistory(t.Context())
 		}

@@ -86,7 +86,7 @@ func (s *State) CitiesToErase(player world.PlayerID) iter.Seq[world.City] {
 
 // TimersToErase is CitiesToErase for their timers, pending and failed.
 func (s *State) TimersToErase(player world.PlayerID) iter.Seq[PendingTimer] {
-	return scanAs(s, under(ownTimerPrefix, player), string(s.erasure(player).timer), func(id, _ string) PendingTimer { return s.Timer(world.TimerID(id)) })
+	return scanAs(s, under(ownTimerPrefix, player), string(s.erasure(player).timer), func(id, _ string) PendingTimer { return s.KeptTimer(world.TimerID(id)) })
 }
 
 // advanceErasure notes that a player's city or timer has gone. While they are

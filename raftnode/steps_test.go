@@ -166,11 +166,40 @@ func TestAGroupIsAnsweredWhenItsStepsEnd(t *testing.T) {
 	t.Parallel()
 	node := newNode(t, "n1").launch(t)
 	node.gatherCrowd(t)
-	result := node.carryOut(t, world.Request{Actor: testAdmin, Retry: world.RetryKey{ID: "both"},
-		Command: &world.Group{Commands: []world.Command{rankingGold.Command, erasingAda.Command}}})
-	node.view(t, Freshness{}, func(v *projections.View) {
-		if v.Backlog() != (projections.Backlog{}) || result.Seq != v.FilledAt("gold") || result.Results[1].Seq != v.ErasedAt("ada", 0) {
-			t.Errorf("the answer is %+v at event %d, with the backlog %+v", result, v.Seq(), v.Backlog())
-		}
-	})
+	for range 2 {
+		result := node.carryOut(t, world.Request{Actor: testAdmin, Retry: world.RetryKey{ID: "both"},
+			Command: &world.Group{Commands: []world.Command{rankingGold.Command, erasingAda.Command}}})
+		node.view(t, Freshness{}, func(v *projections.View) {
+			if v.Backlog() != (projections.Backlog{}) || result.Seq != v.FilledAt("gold") || result.Results[1].Seq != v.ErasedAt("ada", 0) {
+				t.Errorf("the answer is %+v at event %d, with the backlog %+v", result, v.Seq(), v.Backlog())
+			}
+		})
+	}
+}
+
+func TestAnotherPlayersTimerWaitsForAnErasure(t *testing.T) {
+	node := newNode(t, "n1").launch(t).stock(t, setTimers, script("gift", `ctx.transfer(T, "ada")`), script("nothing", `pass`))
+	node.gatherCrowd(t)
+	// Each timer is set in the very entry that begins the erasure, and is due at once.
+	timerFor := func(player world.PlayerID, batch string) (run *world.RunBatch) {
+		node.view(t, Freshness{}, func(v *projections.View) {
+			run = &world.RunBatch{Call: world.Call{Name: "set", Player: player}, Version: v.Batch("set").Version,
+				Commands: []world.Command{&world.Schedule{ID: world.TimerID(player), Batch: batch, Args: "{}"}}}
+		})
+		return run
+	}
+	for i := range 10 { // so many that the erasure outlasts the start of a script's worker
+		places := slices.Repeat([]world.Command{&world.Place{Owner: "ada", Name: "Oakford"}}, world.MaxCommands)
+		node.carryOut(t, world.Request{Actor: testAdmin, Retry: world.RetryKey{ID: fmt.Sprint(i)}, Command: &world.Group{Commands: places}})
+	}
+	erased := node.carryOut(t, world.Request{Actor: testAdmin, Retry: world.RetryKey{ID: "all"}, Command: &world.Group{Atomic: true,
+		Commands: []world.Command{timerFor("bo", "gift"), timerFor("ada", "nothing"), erasingAda.Command}}}).Seq
+	node.awaitTimers(t, 0)
+
+	gifts := node.eventsOfType(t, "city_transferred")
+	if len(gifts) != 1 || gifts[0].Seq < erased {
+		t.Errorf("the erasure ended at event %d, and the gifts are %+v", erased, gifts)
+	}
+	expect(t, "failed timers", len(node.eventsOfType(t, "timer_failed")), 0)
+	expect(t, "cancelled timers", len(node.eventsOfType(t, "timer_cancelled")), 1)
 }

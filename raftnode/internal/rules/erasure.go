@@ -46,14 +46,14 @@ func (t *turn) removals(player world.PlayerID, allowance *int) (_ []world.Change
 		if *allowance <= 0 {
 			return timers, false
 		}
-		*allowance -= 1 + len(timer.Args)/bytesPerUnit
+		*allowance -= t.spend(1 + len(timer.Args)/bytesPerUnit)
 		timers = append(timers, &world.TimerCancelled{Timer: timer.Timer})
 	}
 	for city := range t.CitiesToErase(player) {
 		if *allowance <= 0 {
 			return append(cities, timers...), false
 		}
-		*allowance -= 1 + (len(city.Data)+len(city.Private))/bytesPerUnit
+		*allowance -= t.spend(1 + cityCost(&city)/bytesPerUnit)
 		cities = append(cities, &world.CityRemoved{Plot: world.Plot{Spot: city.Spot, Owner: player}})
 	}
 	return append(cities, timers...), true
@@ -109,11 +109,11 @@ func (t *turn) playersOf(command world.Command) []world.PlayerID {
 	case *world.RunBatch:
 		player = cmp.Or(t.Timer(c.Timer).Player, c.Player)
 	case *world.CancelTimer:
-		player = t.Timer(c.ID).Player
+		player = t.KeptTimer(c.ID).Player
 	case *world.FailTimer:
-		player = t.Timer(c.ID).Player
+		player = t.KeptTimer(c.ID).Player
 	case *world.RetryTimer:
-		player = t.Timer(c.ID).Player
+		player = t.KeptTimer(c.ID).Player
 	}
 	return []world.PlayerID{player, recipient}
 }

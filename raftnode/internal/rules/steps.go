@@ -29,6 +29,12 @@ func (t *turn) allowance() int {
 	return stepUnits - len(t.events)
 }
 
+// spend adds units to the request's cost, so that an entry has room for only a few steps' worth.
+func (t *turn) spend(units int) int {
+	t.cost += units * bytesPerUnit
+	return units
+}
+
 // spendsAllowance reports whether an event may stand for a whole step's work.
 func spendsAllowance(e world.Event) bool {
 	switch e.Change.(type) {
@@ -59,18 +65,20 @@ func (t *turn) step(*world.Step) error {
 	return nil
 }
 
-func (t *turn) continueFilling(filling projections.Filling, players int) {
-	through, all := t.nextReporters(filling.Through, players)
+func (t *turn) continueFilling(filling projections.Filling, allowance int) {
+	through, all := t.nextReporters(filling.Through, allowance, 1)
 	t.record(&world.LeaderboardFilled{Stat: filling.Stat, Through: through, Complete: all})
 }
 
-// nextReporters passes over so many players, and returns the last, and whether none is left.
-func (t *turn) nextReporters(after world.PlayerID, players int) (last world.PlayerID, all bool) {
+// nextReporters passes over as many players as the allowance can put on so many
+// leaderboards. It returns the last of them, and whether none is left.
+func (t *turn) nextReporters(after world.PlayerID, allowance, leaderboards int) (last world.PlayerID, all bool) {
 	last = after
 	for player := range t.Reporters(after) {
-		if players--; players < 0 {
+		if allowance < leaderboards {
 			return last, false
 		}
+		allowance -= t.spend(leaderboards)
 		last = player
 	}
 	return last, true
@@ -83,7 +91,7 @@ func (t *turn) changeSettings(change *world.ConfigChanged, settings *world.Setti
 		return !settings.Stats[stat].Leaderboard || t.Settings().Stats[stat].Leaderboard
 	})
 	if t.stamp.Format.WorksInSteps() && len(started) > 0 {
-		if _, all := t.nextReporters("", t.allowance()/len(started)); !all {
+		if _, all := t.nextReporters("", t.allowance(), len(started)); !all {
 			for _, stat := range started {
 				t.record(&world.LeaderboardFilled{Stat: stat})
 			}

@@ -153,6 +153,10 @@ func TestAnErasureGoesOnFromWhereverItStood(t *testing.T) {
 	g := newGame(t, `{}`)
 	g.giveCities("ada", 600, "")
 	g.giveTimers("ada", 300)
+	for _, id := range []world.TimerID{"ada0", "ada99"} {
+		g.expect("", world.System, &world.FailTimer{ID: id, Code: world.BatchFailed, Version: g.views().Batch("any").Version})
+		same(t, "a failed timer is kept", g.views().KeptTimer(id).Failed(), true)
+	}
 	g.giveCities("bo", 1, "")
 	events := g.eventsOf(rules.Newest, admin, erasureOf("ada"))
 	for g.views().Erasing("ada") {
@@ -167,6 +171,7 @@ func TestAnErasureGoesOnFromWhereverItStood(t *testing.T) {
 		same(t, "the actor", event.Actor, admin)
 	}
 	same(t, "the cities left", len(slices.Collect(g.views().Cities())), 1)
+	same(t, "the timers left", len(slices.Collect(g.views().TimersOf("ada"))), 0)
 	g.expect(world.Forbidden, admin, &world.Step{})
 }
 
@@ -174,7 +179,8 @@ func TestNothingIsWrittenByOrForAPlayerWhoIsBeingErased(t *testing.T) {
 	g := newGame(t, `{"stats":{"gold":{}}}`)
 	ada := world.Actor{Role: world.RolePlayer, Name: "ada"}
 	hers, his := world.Target{Spot: g.giveCities("ada", 600, "")}, world.Target{Spot: g.giveCities("bo", 1, "")}
-	g.giveTimers("ada", 1)
+	g.giveTimers("ada", 2)
+	g.expect("", world.System, &world.FailTimer{ID: "ada1", Code: world.BatchFailed, Version: g.views().Batch("any").Version})
 	g.expect("", server, &world.FoundClan{Membership: world.Membership{Clan: "oaks", Player: "bo"}})
 	firing := g.scriptRun("")
 	firing.Timer = "ada0"
@@ -186,6 +192,7 @@ func TestNothingIsWrittenByOrForAPlayerWhoIsBeingErased(t *testing.T) {
 	g.expect(world.Unavailable, world.System, firing)
 	g.expect(world.Unavailable, world.System, &world.FailTimer{ID: "ada0", Version: firing.Version})
 	g.expect(world.Unavailable, admin, &world.CancelTimer{ID: "ada0"})
+	g.expect(world.Unavailable, admin, &world.RetryTimer{ID: "ada1"})
 	g.expect(world.Unavailable, server, g.scriptRun("ada"))
 	for _, command := range []world.Command{
 		&world.Place{Owner: "ada", Name: "Again"},
@@ -201,6 +208,7 @@ func TestNothingIsWrittenByOrForAPlayerWhoIsBeingErased(t *testing.T) {
 	} {
 		g.expect(world.Unavailable, server, command)
 		g.expect(world.Unavailable, server, &world.Group{Atomic: true, Commands: []world.Command{command}})
+		g.expect(world.Unavailable, server, &world.Conditional{Command: command})
 		g.expect(world.Stale, server, g.scriptRun("bo", command))
 		drafted := rules.Draft(g.views().Fork(), rules.Stamp{Format: rules.Newest, Time: g.now}, world.Call{Name: "any", Player: "bo"}, command)
 		same(t, "a script's write", codeOf(drafted), world.Unavailable)
