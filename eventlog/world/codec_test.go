@@ -26,6 +26,7 @@ func fill(v reflect.Value, random *rand.Rand, depth int) {
 		v.SetString(strings.Repeat("é", 1+random.IntN(100)))
 	case reflect.Bool:
 		v.SetBool(true)
+	case reflect.Int: // only Result.Cost is one, and it is not encoded
 	case reflect.Int64:
 		v.SetInt(int64(random.Uint64() | 1))
 	case reflect.Uint8, reflect.Uint64:
@@ -70,7 +71,7 @@ func TestEveryFieldOfEveryEventSurvivesSealingAndErasure(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for _, kind := range changes.types {
 		event := Event{
-			Seq: 7, Time: 8, Actor: System, Batch: "build", Change: filled[Change](kind, random),
+			Seq: 7, Time: 8, Actor: System, Batch: "build", Format: EventFormat, Change: filled[Change](kind, random),
 			Receipt: filled[*Receipt](reflect.TypeFor[Receipt](), random), Text: *filled[*Text](reflect.TypeFor[Text](), random),
 		}
 		record := event.Seal([32]byte{1})
