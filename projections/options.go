@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	blockCacheBytes = 192 << 20
-	memTableBytes   = 16 << 20
+	blockCacheBytes  = 192 << 20
+	memTableBytes    = 16 << 20
+	stateCompactions = 2
 )
 
 // Options say where a database lives and whom it tells. All may be left out.
@@ -22,6 +23,10 @@ type Options struct {
 	// Fatal is told of an error that the database cannot go on from, such as a
 	// failed sync. It must not return. By default it logs and ends the process.
 	Fatal func(error)
+	// Damaged is told of stored bytes that fail their checksum. Unless the database
+	// is writable it can still be read, but writes to it will come to block. If it
+	// is nil, damage that leaves the database unwritable goes to Fatal.
+	Damaged func(err error, writable bool)
 }
 
 func (o Options) withDefaults() Options {
@@ -37,12 +42,21 @@ func (o Options) withDefaults() Options {
 			os.Exit(1)
 		}
 	}
+	if o.Damaged == nil {
+		o.Damaged = func(err error, writable bool) {
+			if !writable {
+				o.Fatal(err)
+			}
+		}
+	}
 	return o
 }
 
 // PebbleOptions returns what every database of a node has in common.
-func PebbleOptions(o Options) *pebble.Options {
-	o = o.withDefaults()
+func PebbleOptions(o Options) *pebble.Options { return newBackground(o.withDefaults(), 1).options() }
+
+func (b *background) options() *pebble.Options {
+	o := b.Options
 	// With a Split, iterators can seek past the old versions of a key.
 	comparer := *pebble.DefaultComparer
 	comparer.Split = func(key []byte) int { return len(key) }
@@ -53,27 +67,25 @@ func PebbleOptions(o Options) *pebble.Options {
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
 		MemTableSize:       memTableBytes,
 		Logger:             pebbleLogger{o},
-		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) {
-				o.Logger.Error("background work failed", "from", "pebble", "error", err)
-				if pebble.IsCorruptionError(err) {
-					go o.Fatal(err) // Pebble holds its lock here, and would try again without pause
-				}
-			},
-		},
+		EventListener:      &pebble.EventListener{BackgroundError: b.failed},
+
+		MaxConcurrentCompactions: b.compactions,
 	}
 }
 
 // stateOptions tunes Pebble for many small rows, read by key. The caller unrefs the cache.
 func stateOptions(o Options) *pebble.Options {
-	options := PebbleOptions(o)
+	return newBackground(o, stateCompactions).stateOptions()
+}
+
+func (b *background) stateOptions() *pebble.Options {
+	options := b.options()
 	options.Cache = pebble.NewCache(blockCacheBytes)
 	options.Cleaner = shredder{}
 	options.MemTableStopWritesThreshold = 4
 	// Rows land all over the world, so each compaction of level 0 rewrites the level below. Half as many will do.
 	options.L0CompactionThreshold = 8
 	options.L0StopWritesThreshold = 64
-	options.MaxConcurrentCompactions = func() int { return 2 }
 	for level := range 7 {
 		options.Levels = append(options.Levels, pebble.LevelOptions{
 			FilterPolicy:   bloom.FilterPolicy(10),

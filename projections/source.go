@@ -17,6 +17,7 @@ type source struct {
 	cache   *rowCache     // may be nil
 	at      world.Seq     // the commit that reader has, for the cache
 	written *sieve        // of a Replay: the keys that reader may have
+	step    func() error  // may be nil
 	err     error
 }
 
@@ -68,6 +69,11 @@ func (s *source) scan(from, to string) iter.Seq2[string, string] {
 		defer func() { s.fail(rows.Close()) }()
 		// NextPrefix seeks past a busy row's old versions, where Next steps over each.
 		for rows.First(); rows.Valid(); rows.NextPrefix() {
+			if s.step != nil {
+				if s.fail(s.step()); s.err != nil {
+					return
+				}
+			}
 			key := rows.Key()
 			both := string(key) + string(rows.Value())
 			if !yield(both[:len(key)], both[len(key):]) {

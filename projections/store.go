@@ -16,10 +16,11 @@ import (
 // A Store is one Pebble database with the log and all views. Any goroutine may
 // read it; one writes it, through its Writer.
 type Store struct {
-	db        *pebble.DB
-	options   Options
-	writer    *Writer
-	committed atomic.Pointer[commit]
+	db         *pebble.DB
+	options    Options
+	background *background
+	writer     *Writer
+	committed  atomic.Pointer[commit]
 	// committing is set while the database may be ahead of committed.
 	committing atomic.Bool
 	rows       *rowCache
@@ -42,13 +43,14 @@ type commit struct {
 // or a rebuild was interrupted, it first folds them from the log.
 func Open(dir string, o Options) (*Store, error) {
 	o = o.withDefaults()
-	options := stateOptions(o)
+	work := newBackground(o, stateCompactions)
+	options := work.stateOptions()
 	defer options.Cache.Unref()
 	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
-	s := &Store{db: db, options: o, released: make(chan struct{})}
+	s := &Store{db: db, options: o, background: work, released: make(chan struct{})}
 	s.holders.Store(1)
 	s.readers.Store(new(atomic.Int64))
 	s.close = sync.OnceValue(s.shutDown)
@@ -115,6 +117,7 @@ func (s *Store) Close() error { return s.close() }
 func (s *Store) shutDown() error {
 	s.Release()
 	<-s.released
+	s.background.resume(s.db)
 	s.history.stop()
 	return s.db.Close()
 }
@@ -142,7 +145,14 @@ func (s *Store) Read(read func(*View) error) error {
 	view.source.cache, view.source.at = s.rows, view.seq
 	err := read(view)
 	if view.Err() != nil {
-		return view.Err()
+		err = view.Err()
+	}
+	if pebble.IsCorruptionError(err) {
+		s.options.Damaged(err, true)
 	}
 	return err
 }
+
+// Pace has the View call step at each row that it scans, which lets a long read
+// rest or give up. An error from step is the read's own.
+func (v *View) Pace(step func() error) { v.source.step = step }

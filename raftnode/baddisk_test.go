@@ -117,7 +117,7 @@ func TestFailedSyncOfTheStateStopsTheNodeBeforeItCutsTheLog(t *testing.T) {
 	node.place(t)
 	want := node.fingerprint(t)
 	node.disk.pattern.Store(new("/data/state-*/*.log"))
-	node.workers.Go(func() { node.cutLog(cut{}) })
+	node.workers.Go(func() { node.cutTo(0) })
 	if got := newNode(t, "n1", onDisk(node.awaitDeath(t))).launch(t).fingerprint(t); got != want {
 		t.Fatalf("had %s\nand has %s", want, got)
 	}

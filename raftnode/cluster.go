@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -38,33 +39,45 @@ type Member struct {
 	// has. Both are 0 for a node that does not answer.
 	Seq world.Seq `json:"seq"`
 	Lag uint64    `json:"lag"`
-	// Healthy means that the node answers and is ready. Problem says why not.
+	// Healthy means that the node answers, is ready and knows of no damage.
+	// Problem says why not, or what else needs the operator.
 	Healthy bool   `json:"healthy"`
 	Problem string `json:"problem,omitempty"`
 	// Condition names the problem, if it is one of those that a program may act on.
 	Condition Condition `json:"condition,omitempty"`
 }
 
-// A Condition is something that is wrong with a node.
-type Condition string
-
-// The conditions.
-const (
-	Diverged  Condition = "diverged"  // its history or its views differ from its peers'
-	Damaged   Condition = "damaged"   // some of what it stores cannot be read
-	Repairing Condition = "repairing" // it is taking a copy from a sound peer
-	DiskLow   Condition = "disk_low"  // it has less room than it is told to keep
-	Clock     Condition = "clock"     // its clock is far from its peers', or behind log time
-)
-
-// status is what a node says of itself.
+// status is what a node says of itself. A build that lacks a field leaves it zero.
 type status struct {
-	Seq      world.Seq
-	Problem  string
+	Seq     world.Seq
+	Problem string // why it is not ready
+
+	Condition Condition
+	Detail    string // of the condition
+	Unfitness unfitness
+	Disputed  bool // it serves nothing, and still votes
+	Sound     bool // it would give a copy of its state
+	Claiming  bool // it is its turn to be repaired
+	Leads     bool
+
 	answered bool
 }
 
-func (s status) healthy() bool { return s.Problem == "" }
+func (f *findings) status() status {
+	own := status{Unfitness: f.unfitness(), Disputed: f.disputed != "", Sound: f.isSound(), Claiming: f.claiming, answered: true}
+	own.Condition, own.Detail = f.condition()
+	return own
+}
+
+func (s status) isHealthy() bool { return s.Problem == "" && s.Condition != Damaged }
+func (s status) canVote() bool   { return s.answered && s.Problem == "" || s.Disputed }
+
+func (s status) problem() string {
+	if s.Problem != "" && (s.Condition == DiskLow || s.Condition == Clock) {
+		return s.Problem + "; " + s.Detail
+	}
+	return cmp.Or(s.Detail, s.Problem)
+}
 
 // servers returns the latest membership, committed or not. It must not be changed.
 func (n *Node) servers() []raft.Server {
@@ -80,11 +93,28 @@ func findServer(servers []raft.Server, id string) (raft.Server, bool) {
 	return raft.Server{}, false
 }
 
+// others returns a copy of servers, less this node.
+func (n *Node) others(servers []raft.Server) []raft.Server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s raft.Server) bool { return string(s.ID) == n.self.ID })
+}
+
+func (n *Node) votes(servers []raft.Server) bool {
+	own, listed := findServer(servers, n.self.ID)
+	return listed && own.Suffrage == raft.Voter
+}
+
+func countVoters(servers []raft.Server) (voters int) {
+	for _, server := range servers {
+		if server.Suffrage == raft.Voter {
+			voters++
+		}
+	}
+	return voters
+}
+
 func (n *Node) votesAlone() bool {
 	servers := n.servers()
-	return len(servers) > 0 && !slices.ContainsFunc(servers, func(s raft.Server) bool {
-		return (s.Suffrage == raft.Voter) != (string(s.ID) == n.self.ID)
-	})
+	return n.votes(servers) && countVoters(servers) == 1
 }
 
 func (n *Node) isRemoved() bool {
@@ -100,7 +130,7 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 	for _, status := range statuses {
 		furthest = max(furthest, status.Seq)
 	}
-	cluster := Cluster{ID: n.dir.Identity.Cluster, Leader: n.reign.Load().leader.ID, Nodes: []Member{}}
+	cluster := Cluster{ID: n.cluster, Leader: n.reign.Load().leader.ID, Nodes: []Member{}}
 	for _, server := range servers {
 		listed, status := n.port.Locate(transport.MemberAt(server.Address)), statuses[server.ID]
 		if listed.Instance == n.self.Instance {
@@ -108,7 +138,7 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 		}
 		member := Member{
 			ID: listed.ID, HTTP: listed.HTTP, Raft: listed.Raft, Voter: server.Suffrage == raft.Voter, Joining: listed.Joining,
-			Format: listed.Format, Seq: status.Seq, Healthy: status.healthy(), Problem: status.Problem,
+			Format: listed.Format, Seq: status.Seq, Healthy: status.isHealthy(), Problem: status.problem(), Condition: status.Condition,
 		}
 		if status.answered {
 			member.Lag = uint64(furthest - status.Seq)
@@ -152,7 +182,12 @@ func (n *Node) statusOf(ctx context.Context, member transport.Member) status {
 }
 
 func (n *Node) status() status {
-	own := status{Seq: n.machine.Seq(), answered: true}
+	own := n.health.now().status()
+	own.Seq, own.Leads = n.machine.Seq(), n.reign.Load().mine
+	own.Sound = own.Sound && own.Seq > 0
+	if n.draining.Load() || n.installing.Load() {
+		own.Unfitness = unableToLead
+	}
 	if lacking := n.Ready(); lacking != nil {
 		own.Problem = lacking.Error()
 	}

@@ -316,12 +316,12 @@ func TestLogIsNotCutDuringATransfer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	overdue := cut{index: node.machine.Applied()} // the last cut was ages ago, and nothing has been written since
-	if node.cutLog(overdue) != overdue {
+	overdue := cuts{byAge: cut{index: node.machine.Applied()}} // the last cut was ages ago, and nothing has been written since
+	if node.cutLog(overdue, time.Now()) != overdue {
 		t.Error("the log was cut under a peer who needs it")
 	}
 	transfer.Close()
-	node.cutLog(overdue)
+	node.cutLog(overdue, time.Now())
 	if first, _ := node.Node.log.Ends(); first != 0 {
 		t.Errorf("entries from %d on, and the text in them, outlive the hour", first)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/clock"
 	"example.com/cadastre/raftnode/internal/machine"
@@ -11,46 +13,61 @@ import (
 	"example.com/cadastre/raftnode/internal/runner"
 )
 
+// emptyParcel makes a barrier.
+var emptyParcel queue.Parcel
+
+// An entryGate lets any number of entries be in flight, or one holder keep all out.
+type entryGate struct{ slots *semaphore.Weighted }
+
+const gateSlots = 1 << 30
+
+func newEntryGate() entryGate { return entryGate{semaphore.NewWeighted(gateSlots)} }
+
+// hold waits for the entries in flight, and lets none follow until release.
+func (g entryGate) hold(ctx context.Context) (release func(), err error) {
+	return func() { g.slots.Release(gateSlots) }, g.slots.Acquire(ctx, gateSlots)
+}
+
 // commit makes a parcel an entry, and returns once it is applied here.
 func (n *Node) commit(parcel queue.Parcel) ([]world.Result, world.Seq, error) {
-	n.handingOver.RLock()
-	defer n.handingOver.RUnlock()
+	if n.entries.slots.Acquire(n.alive, 1) != nil {
+		return nil, 0, errClosing
+	}
+	defer n.entries.slots.Release(1)
 	return n.apply(parcel)
 }
 
 func (n *Node) apply(parcel queue.Parcel) ([]world.Result, world.Seq, error) {
+	if found := n.health.now(); found.unfitness() == unableToLead {
+		if n.votesAlone() {
+			return nil, 0, found.standstill()
+		}
+		return nil, 0, errNotLeader // it is handing over
+	}
 	began := time.Now()
 	future := n.raft().Apply(machine.NewEntry(n.format(), clock.Now(), parcel.Requests), leaderPatience)
 	if err := future.Error(); err != nil {
 		return nil, 0, fromRaft(err)
 	}
 	n.commitSeconds.Observe(time.Since(began).Seconds())
-	outcome := future.Response().(machine.Outcome)
+	outcome, applied := future.Response().(machine.Outcome)
+	if !applied {
+		return nil, 0, outcomeUnknown(machine.ErrHalted)
+	}
 	return outcome.Results, outcome.Seq, nil
 }
 
-// Alone waits for the lock, and for its own entries, in other goroutines: a Raft
-// future can hang for good at shutdown (hashicorp/raft#498).
 func (r replica) Alone(ctx context.Context, do func(runner.Propose) error) error {
-	locked := make(chan struct{})
-	go func() {
-		r.handingOver.Lock()
-		select {
-		case locked <- struct{}{}:
-		case <-ctx.Done():
-			r.handingOver.Unlock()
-		}
-	}()
-	select {
-	case <-locked:
-		defer r.handingOver.Unlock()
-		return do(r.proposeAlone)
-	case <-ctx.Done():
-		return ctx.Err()
+	release, err := r.entries.hold(ctx)
+	if err != nil {
+		return err
 	}
+	defer release()
+	return do(r.proposeAlone)
 }
 
-// proposeAlone goes past the queue, whose lanes wait for the lock that the caller holds.
+// proposeAlone goes past the queue, whose lanes wait at the gate that the caller holds.
+// A lane of its own waits for the entry: a Raft future can hang for good at shutdown (hashicorp/raft#498).
 func (r replica) proposeAlone(ctx context.Context, request world.Request) (world.Result, error) {
 	if !r.reign.Load().mine {
 		return world.Result{}, errNotLeader

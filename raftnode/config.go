@@ -44,10 +44,15 @@ type Config struct {
 
 	// Join asks any member of a cluster to describe it, as its Node.Cluster does.
 	// With it a new node joins that cluster; without, it founds its own. Join
-	// reports a wrong secret as a rejection with the code world.Unauthenticated.
+	// reports a wrong secret as a rejection with the code world.Unauthenticated,
+	// and ErrNoCluster if there is none yet and this node is to found it.
 	Join func(context.Context) (Cluster, error)
 	// NonVoter keeps a node that joins from being given a vote.
 	NonVoter bool
+	// AwaitCall has a new node listen for a moment before it founds a cluster. If
+	// a cluster expects a member at its address, it joins that one. Set it unless
+	// the Secret is new.
+	AwaitCall bool
 
 	// ElectionTimeout is how long a leader may be silent: 500 ms if zero.
 	ElectionTimeout time.Duration
@@ -57,6 +62,8 @@ type Config struct {
 	SnapshotEntries, TrailingEntries uint64
 	// MinFreeBytes is the room on disk below which writes are refused: 128 MiB if zero.
 	MinFreeBytes uint64
+	// ScrubInterval is the time in which all stored data is read once: 24 hours if zero.
+	ScrubInterval time.Duration
 
 	// FS takes every file operation: the machine's own if nil.
 	FS vfs.FS
@@ -66,6 +73,9 @@ type Config struct {
 	// must not return. If nil, the error is logged and the process exits.
 	Fatal func(error)
 }
+
+// ErrNoCluster is for Config.Join to return.
+var ErrNoCluster = errors.New("no cluster has been founded yet")
 
 var validID = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}._-]*$`)
 
@@ -77,6 +87,7 @@ func (c Config) withDefaults() Config {
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, 16_384)
 	c.TrailingEntries = cmp.Or(c.TrailingEntries, 65_536)
 	c.MinFreeBytes = cmp.Or(c.MinFreeBytes, 128<<20)
+	c.ScrubInterval = cmp.Or(c.ScrubInterval, 24*time.Hour)
 	c.FS = cmp.Or(c.FS, vfs.Default)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Fatal == nil {
@@ -96,6 +107,8 @@ func (c Config) check() error {
 		return errors.New("a node needs the cluster's secret")
 	case c.ID != "" && !validID.MatchString(c.ID) || utf8.RuneCountInString(c.ID) > 64:
 		return fmt.Errorf("the id %q must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit", c.ID)
+	case c.ScrubInterval < 0:
+		return errors.New("the scrub interval must be above 0")
 	case c.ElectionTimeout < minElectionTimeout:
 		return fmt.Errorf("the election timeout must be %s or more", minElectionTimeout)
 	}

@@ -2,9 +2,10 @@ package raftnode
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,9 +15,10 @@ import (
 	"example.com/cadastre/raftnode/internal/transport"
 )
 
-// consensus is the node's Raft, which is replaced after each snapshot it installs.
+// consensus is the node's Raft, which is replaced after each snapshot it installs, and each repair.
 type consensus struct {
-	running atomic.Pointer[raft.Raft]
+	running    atomic.Pointer[raft.Raft]
+	restarting sync.Mutex
 	// observed nudges watchLeader when the leader may have changed.
 	observed chan raft.Observation
 	reign    atomic.Pointer[reign]
@@ -28,7 +30,28 @@ func (n *Node) startConsensus() error {
 	n.observed = make(chan raft.Observation, 1)
 	n.reign.Store(n.newReign(transport.Member{}, 0))
 	n.transport = n.port.Raft(raftHost{n}, raftlog.New(n.logger))
+	n.transport.Mute(n.health.now().diverged != "")
+	n.log.Unreadable = n.logUnreadable
+	defer close(n.started)
 	return n.startRaft()
+}
+
+// withoutRaft stops Raft for a change of what it rests on, and starts it again.
+func (n *Node) withoutRaft(change func() error) error {
+	n.restarting.Lock()
+	defer n.restarting.Unlock()
+	if n.alive.Err() != nil {
+		return errClosing
+	}
+	n.stopRaft()
+	defer n.restartRaft()
+	return change()
+}
+
+func (n *Node) restartRaft() {
+	if err := n.startRaft(); err != nil {
+		n.config.Fatal(err)
+	}
 }
 
 func (n *Node) startRaft() error {
@@ -50,7 +73,7 @@ func (n *Node) startRaft() error {
 	config.ShutdownOnRemove = false
 	config.NoLegacyTelemetry = true
 
-	started, err := raft.NewRaft(config, n.machine, n.log, n.log, n.snapshots, n.transport)
+	started, err := raft.NewRaft(config, n.machine, guardedLog{n.log, n}, n.log, n.snapshots, n.transport)
 	if err != nil {
 		return fmt.Errorf("start Raft: %w", err)
 	}
@@ -75,7 +98,6 @@ func (n *Node) startRaft() error {
 
 func (n *Node) stopRaft() {
 	if running := n.raft(); running != nil {
-		n.transport.SetHeartbeatHandler(nil)
 		_ = running.Shutdown().Error() // always nil
 	}
 }
@@ -96,14 +118,20 @@ func await(ctx context.Context, start func() raft.Future) error {
 // raftHost implements transport.Host.
 type raftHost struct{ *Node }
 
-func (h raftHost) Replicates(term uint64, address raft.ServerAddress) bool {
+func (h raftHost) Standing() transport.Standing {
 	running := h.raft()
-	return running != nil && running.State() == raft.Leader && running.CurrentTerm() == term &&
-		slices.ContainsFunc(h.servers(), func(s raft.Server) bool { return s.Address == address })
+	if running == nil {
+		return transport.Standing{}
+	}
+	// The term is read last, so a node that has been deposed never shows as leading in it.
+	_, leader := running.LeaderWithID()
+	return transport.Standing{State: running.State(), Leader: leader, Servers: h.servers(), Term: running.CurrentTerm()}
 }
 
 func (h raftHost) Install(offer *raft.InstallSnapshotRequest, install func() raft.RPCResponse) raft.RPCResponse {
 	answer := &raft.InstallSnapshotResponse{}
+	h.restarting.Lock()
+	defer h.restarting.Unlock()
 	if h.raft() == nil {
 		return raft.RPCResponse{Response: answer, Error: fmt.Errorf("node %s is starting", h.self.ID)}
 	}
@@ -115,6 +143,9 @@ func (h raftHost) Install(offer *raft.InstallSnapshotRequest, install func() raf
 	held, err := h.log.Holds(offer.LastLogIndex, offer.LastLogTerm)
 	if answer.Success = held || offer.LastLogIndex <= h.machine.Applied(); answer.Success || err != nil {
 		return raft.RPCResponse{Response: answer, Error: err}
+	}
+	if h.health.now().cause() != "" {
+		return raft.RPCResponse{Response: answer, Error: errors.New("the node takes no snapshot until it is repaired")}
 	}
 	if free, known := h.dir.FreeBytes(); known && free < uint64(offer.Size)+h.config.MinFreeBytes {
 		h.logger.Error("no room on disk for the leader's snapshot", "bytes", offer.Size, "free_bytes", free)
@@ -131,9 +162,7 @@ func (h raftHost) Install(offer *raft.InstallSnapshotRequest, install func() raf
 	// Raft goes on believing in the log that it has just emptied. If that reached
 	// past the snapshot it would install for ever (hashicorp/raft#697).
 	h.stopRaft()
-	if err := h.startRaft(); err != nil {
-		h.config.Fatal(err)
-	}
+	h.restartRaft()
 	h.logger.Info("installed the snapshot", "index", offer.LastLogIndex, "seq", uint64(h.machine.Seq()))
 	return response
 }

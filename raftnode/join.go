@@ -7,17 +7,18 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/time/rate"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/transport"
 )
 
 const (
-	// A new node keeps trying, for it may have been started along with the node that it joins.
-	joinPatience       = 30 * time.Second
-	joinRetryInterval  = 250 * time.Millisecond
-	membershipInterval = 100 * time.Millisecond
-	announceInterval   = time.Second
+	// A new node keeps trying, for it may have been started before the node that it joins.
+	joinReminderInterval = 30 * time.Second
+	joinRetryInterval    = 250 * time.Millisecond
+	membershipInterval   = 100 * time.Millisecond
+	announceInterval     = time.Second
 )
 
 // findCluster asks about the cluster that the node is told to join. A node that
@@ -30,7 +31,9 @@ func (n *Node) findCluster(ctx context.Context, blank bool) (cluster Cluster, er
 		return Cluster{}, fmt.Errorf("%s was restored or recovered, and starts a cluster of its own: leave out --join, or join with an empty directory", n.dir.Path)
 	case blank:
 		err = n.persist(ctx, func(ctx context.Context) (err error) {
-			cluster, err = n.config.Join(ctx)
+			if cluster, err = n.config.Join(ctx); errors.Is(err, ErrNoCluster) {
+				return nil
+			}
 			if err == nil && len(cluster.Nodes) == 0 {
 				err = errors.New("that node has not joined a cluster itself")
 			}
@@ -57,32 +60,32 @@ func isFinal(err error) bool {
 	return hasCode(err, world.Unauthenticated) || hasCode(err, world.Invalid) || hasCode(err, world.Malformed)
 }
 
-// persist repeats a step of joining until it succeeds, is refused, or time is up.
+// persist repeats a step of joining until it succeeds or is refused.
 func (n *Node) persist(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, joinPatience)
-	defer cancel()
-	for tries := 0; ; tries++ {
+	reminders := rate.Sometimes{Interval: joinReminderInterval}
+	for {
 		err := step(ctx)
-		if err == nil {
+		switch {
+		case err == nil:
 			return nil
+		case isFinal(err):
+			return fmt.Errorf("cannot join: %w", err)
+		case ctx.Err() != nil:
+			return fmt.Errorf("cannot join: %w (%w)", err, ctx.Err())
 		}
-		if !isFinal(err) && ctx.Err() == nil {
-			if tries == 0 {
-				n.logger.Info("cannot join yet; trying for "+joinPatience.String(), "error", err)
-			}
-			select {
-			case <-time.After(joinRetryInterval):
-				continue
-			case <-ctx.Done():
-			}
+		reminders.Do(func() { n.logger.Info("cannot join yet; trying again", "error", err) })
+		select {
+		case <-time.After(joinRetryInterval):
+		case <-ctx.Done():
 		}
-		return fmt.Errorf("cannot join: %w", err)
 	}
 }
 
 // join asks a cluster to admit this node.
 func (n *Node) join(ctx context.Context, cluster Cluster) error {
-	return n.persist(ctx, func(ctx context.Context) error { return n.announce(ctx, joinAction, contacts(cluster)) })
+	return n.persist(ctx, func(ctx context.Context) error {
+		return n.announce(ctx, joinAction, append(contacts(cluster), n.port.Heard()...))
+	})
 }
 
 // contacts lists whom to ask, the healthy first.
@@ -126,8 +129,9 @@ func (n *Node) admit(ctx context.Context, newcomer transport.Member) error {
 		return n.update(ctx, newcomer)
 	case taken && n.isLive(ctx, holder):
 		return world.Reject(world.Invalid, "the id %s belongs to a live member, at %s: choose another with --id", newcomer.ID, held.Raft)
-	case checkFormat(servers, byte(newcomer.Format+1)) == nil:
-		return world.Reject(world.Invalid, "every member runs a build with a newer entry format than this one's, %d: upgrade it", newcomer.Format)
+	}
+	if err := n.checkBuild(newcomer); err != nil {
+		return err
 	}
 	if status := n.statusOf(ctx, newcomer); !status.answered {
 		return world.Reject(world.Invalid, "the leader cannot call this node back (%s): give an address that it can reach with --advertise-raft", status.Problem)
@@ -162,6 +166,9 @@ func (n *Node) update(ctx context.Context, member transport.Member) error {
 	}
 	if member.Joining = recorded.Joining; member == recorded || member.Moves < recorded.Moves {
 		return nil
+	}
+	if err := n.checkBuild(member); err != nil {
+		return err
 	}
 	return n.commitChange(ctx, "updated a node's record", member.ID, func(r *raft.Raft) raft.Future {
 		return r.AddNonvoter(server.ID, member.Address(), 0, 0) // leaves a voter its vote
@@ -233,7 +240,7 @@ func (n *Node) tendMembers() {
 	}
 	for _, member := range n.members() {
 		_, live := n.transport.Matched(raft.ServerID(member.ID), n.config.ElectionTimeout)
-		if member.Joining && live && n.statusOf(ctx, member).healthy() {
+		if member.Joining && live && n.statusOf(ctx, member).isHealthy() {
 			_ = n.reconfigure(ctx, change{Action: promoteAction, ID: member.ID})
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
-	"example.com/cadastre/raftnode/internal/queue"
 	"example.com/cadastre/raftnode/internal/transport"
 )
 
@@ -91,6 +90,10 @@ func (n *Node) watchLeader() {
 // takeOver makes a node that has won an election the leader that requests see:
 // one whose state holds all that was ever committed, a world first of all.
 func (n *Node) takeOver(interim *reign) {
+	// A wrong clock would leave its time on the first write.
+	if n.stepAside(interim.current) {
+		return
+	}
 	for err := n.establish(interim.current); err != nil; err = n.establish(interim.current) {
 		select {
 		case <-time.After(retryInterval):
@@ -109,7 +112,11 @@ func (n *Node) takeOver(interim *reign) {
 }
 
 func (n *Node) establish(ctx context.Context) error {
-	_, seq, err := n.proposals.Send(ctx, queue.Parcel{})
+	_, seq, err := n.proposals.Send(ctx, emptyParcel)
+	if err == nil && !n.isRecorded() {
+		// So a node that is upgraded last, or alone, takes its first write in the new format.
+		_ = n.update(ctx, n.self) // tendMembers tries again
+	}
 	if err != nil || seq > 0 {
 		return err
 	}

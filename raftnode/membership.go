@@ -3,7 +3,6 @@ package raftnode
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -168,14 +167,14 @@ func (n *Node) changeRole(ctx context.Context, action action, id string) error {
 
 // checkQuorum refuses to give or take a vote if the cluster would then stand still.
 func checkQuorum(servers []raft.Server, statuses map[raft.ServerID]status, id raft.ServerID, willVote bool) error {
-	if status := statuses[id]; willVote && !status.healthy() {
-		return world.Reject(world.Invalid, "the node %s is not fit to vote: %s", id, status.Problem)
+	if status := statuses[id]; willVote && !status.isHealthy() {
+		return world.Reject(world.Invalid, "the node %s is not fit to vote: %s", id, status.problem())
 	}
 	var voters int
 	var unhealthy []raft.ServerID
 	for _, server := range servers {
 		if server.ID == id && willVote || server.ID != id && server.Suffrage == raft.Voter {
-			if voters++; !statuses[server.ID].healthy() {
+			if voters++; !statuses[server.ID].canVote() {
 				unhealthy = append(unhealthy, server.ID)
 			}
 		}
@@ -195,36 +194,4 @@ func (n *Node) commitChange(ctx context.Context, done, id string, start func(*ra
 		n.logger.Info(done, "node", id)
 	}
 	return err
-}
-
-// handOver passes the lead to the healthy voter that is furthest on.
-func (n *Node) handOver(ctx context.Context) error {
-	var successor raft.Server
-	candidates := slices.DeleteFunc(slices.Clone(n.servers()), func(s raft.Server) bool {
-		return s.Suffrage != raft.Voter || string(s.ID) == n.self.ID
-	})
-	statuses := n.poll(ctx, candidates)
-	for _, candidate := range candidates {
-		if status := statuses[candidate.ID]; status.healthy() && status.Seq >= statuses[successor.ID].Seq {
-			successor = candidate
-		}
-	}
-	if successor.ID == "" {
-		return world.Reject(world.Invalid, "no other voter is healthy, so none can take over from %s", n.self.ID)
-	}
-
-	// An entry in flight when the lead passes would have an unknown outcome.
-	n.handingOver.Lock()
-	defer n.handingOver.Unlock()
-	reign := n.reign.Load()
-	err := await(ctx, func() raft.Future { return n.raft().LeadershipTransferToServer(successor.ID, successor.Address) })
-	if err != nil {
-		return world.Reject(world.Unavailable, "the node %s did not take over: %v", successor.ID, err)
-	}
-	select {
-	case <-reign.current.Done():
-	case <-ctx.Done():
-	}
-	n.logger.Info("handed over the lead", "successor", string(successor.ID))
-	return nil
 }

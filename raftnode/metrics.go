@@ -13,7 +13,7 @@ func newCommitHistogram() prometheus.Histogram {
 // Metrics returns the node's Prometheus collectors. The gauges are read only
 // when they are scraped.
 func (n *Node) Metrics() []prometheus.Collector {
-	return append(n.runner.Metrics(),
+	return append(append(n.runner.Metrics(), n.healthMetrics()...),
 		n.commitSeconds,
 		gauge("seq", "The newest event on this node.", func() uint64 { return uint64(n.machine.Seq()) }),
 		gauge("history_seq", "The newest event that the history index covers.", n.historySeq),
@@ -45,6 +45,23 @@ func (n *Node) Metrics() []prometheus.Collector {
 	)
 }
 
+func (n *Node) healthMetrics() []prometheus.Collector {
+	collectors := []prometheus.Collector{
+		counter("repairs_total", "Repairs since the process started.", n.repairs.Load),
+		counter("scrubs_total", "Passes over all stored data that found it sound.", n.scrubs.Load),
+		counter("scrubbed_bytes_total", "Bytes that the scrub has read.", n.scrubbedBytes.Load),
+		gauge("log_time_ahead_seconds", "How far the newest event's time is ahead of this node's clock.", func() uint64 { return uint64(n.logTimeAhead().Seconds()) }),
+	}
+	for _, condition := range conditions {
+		options := prometheus.GaugeOpts{Name: "cadastre_condition", Help: "1 for the gravest condition that the node is in.", ConstLabels: prometheus.Labels{"condition": string(condition)}}
+		collectors = append(collectors, prometheus.NewGaugeFunc(options, func() float64 {
+			now, _ := n.health.now().condition()
+			return float64(bit(now == condition))
+		}))
+	}
+	return collectors
+}
+
 func (n *Node) historySeq() uint64 {
 	store := n.machine.Hold()
 	if store == nil {
@@ -66,6 +83,10 @@ func (n *Node) diskBytes() (state, log uint64) {
 
 func gauge(name, help string, read func() uint64) prometheus.Collector {
 	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "cadastre_" + name, Help: help}, func() float64 { return float64(read()) })
+}
+
+func counter(name, help string, read func() uint64) prometheus.Collector {
+	return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "cadastre_" + name, Help: help}, func() float64 { return float64(read()) })
 }
 
 func bit(set bool) uint64 {

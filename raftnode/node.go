@@ -4,14 +4,11 @@
 package raftnode
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,7 +17,7 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"example.com/cadastre/raftnode/internal/machine"
+	"example.com/cadastre/raftnode/internal/datadir"
 	"example.com/cadastre/raftnode/internal/queue"
 	"example.com/cadastre/raftnode/internal/runner"
 	"example.com/cadastre/raftnode/internal/snapshots"
@@ -29,9 +26,10 @@ import (
 
 // A Node is safe for concurrent use.
 type Node struct {
-	config Config
-	logger *slog.Logger
-	self   transport.Member
+	config  Config
+	logger  *slog.Logger
+	self    transport.Member
+	cluster string
 
 	storage
 	snapshots *snapshots.Store
@@ -50,11 +48,14 @@ type Node struct {
 	disowned atomic.Bool
 	// worldRefused is why the settings in the Config make no world.
 	worldRefused atomic.Pointer[error]
-	// handingOver keeps entries out of flight while the leader changes, or a batch runs alone.
-	handingOver sync.RWMutex
+	entries      entryGate
 	// reconfiguring admits one change of membership at a time.
 	reconfiguring chan struct{}
 
+	health                         *health
+	repairs, scrubs, scrubbedBytes atomic.Uint64
+
+	started chan struct{}   // closed once Raft has first run
 	alive   context.Context // ends with Close
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -63,18 +64,21 @@ type Node struct {
 
 // Start opens or creates the node in config.Dir. A cluster of one is ready when
 // Start returns. Any other node needs its peers for that: see Ready. The context
-// bounds only the start.
+// bounds only the start, which goes on for as long as the node waits to join its
+// cluster, or for a copy in place of data that is too damaged to open.
 func Start(ctx context.Context, config Config) (*Node, error) {
 	config = config.withDefaults()
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	stored, err := openStorage(config)
+	dir, err := datadir.Open(config.FS, config.Dir)
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, logger: config.Logger, storage: stored, reconfiguring: make(chan struct{}, 1)}
+	n := &Node{config: config, logger: config.Logger, storage: storage{dir: dir},
+		entries: newEntryGate(), reconfiguring: make(chan struct{}, 1), started: make(chan struct{})}
 	n.alive, n.stop = context.WithCancel(context.Background())
+	n.health = newHealth(n.alive, n.logger)
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
@@ -85,23 +89,14 @@ func (n *Node) start(ctx context.Context) error {
 	if command := n.dir.Identity.Unfinished; command != "" {
 		return fmt.Errorf("%q was interrupted in %s: run it again", "cadastre "+command, n.dir.Path)
 	}
+	if err := n.open(ctx); err != nil {
+		return err
+	}
 	blank, err := n.isBlank()
 	if err != nil {
 		return err
 	}
-	joining, err := n.findCluster(ctx, blank)
-	if err != nil {
-		return err
-	}
-	if err := n.openPort(blank, joining.ID); err != nil {
-		return err
-	}
-	switch members := soleVoter(n.self.ID, n.self.Address()); {
-	case blank && n.config.Join == nil:
-		err = n.bootstrap(members)
-	case n.dir.Identity.Founding:
-		err = n.found(members)
-	}
+	joining, err := n.takePlace(ctx, blank)
 	if err != nil {
 		return err
 	}
@@ -116,69 +111,27 @@ func (n *Node) start(ctx context.Context) error {
 	if err := n.startConsensus(); err != nil {
 		return err
 	}
-	n.calls = n.port.Calls(n.handlers())
-	if blank && n.config.Join != nil {
+	handlers := n.handlers()
+	handlers[accountCall] = n.answerAccount
+	n.calls = n.port.Calls(handlers, map[string]transport.Download{copyCall: n.sendCopy})
+	if blank && joining.ID != "" {
 		if err := n.join(ctx, joining); err != nil {
 			return err
 		}
 		joining = Cluster{}
 	}
-	n.workers.Go(n.watchLeader)
-	n.workers.Go(n.catchUp)
-	n.workers.Go(n.keepHouse)
+	for _, work := range []func(){n.watchLeader, n.catchUp, n.keepHouse, n.keepWatch, n.keepChecking, n.keepScrubbing, n.keepRepairing} {
+		n.workers.Go(work)
+	}
+	n.workers.Go(func() { n.every(stepAsideInterval, func() { n.stepAside(n.alive) }) })
 	n.workers.Go(func() { n.keepMembership(joining) })
-	if n.votesAlone() {
-		return n.AwaitReady(ctx)
+	if !n.votesAlone() {
+		return nil
 	}
-	return nil
-}
-
-// openPort settles who this node is, and listens for its peers.
-func (n *Node) openPort(blank bool, joining string) error {
-	identity := n.dir.Identity
-	if blank || identity.Founding {
-		identity.Cluster = cmp.Or(joining, randomName(12))
-		identity.ID = cmp.Or(n.config.ID, identity.ID, "node-"+randomName(5))
-		identity.Instance = randomName(12)
+	if err := n.AwaitReady(ctx); n.health.now().standstill() == nil {
+		return err
 	}
-	if identity.ID == "" {
-		return n.dir.Damaged("it holds a node's data, but not its node.json")
-	}
-	if n.config.ID != "" && n.config.ID != identity.ID {
-		return fmt.Errorf("%s belongs to the node %s, not to %s: leave out --id, or choose another directory with --data", n.dir.Path, identity.ID, n.config.ID)
-	}
-	listener, err := net.Listen("tcp", n.config.Raft)
-	if err != nil {
-		return fmt.Errorf("cannot listen for peers: %w; choose another address with --raft", err)
-	}
-	address, err := advertise(listener.Addr(), n.config.AdvertiseRaft)
-	if err == nil {
-		if address != identity.Raft {
-			identity.Raft, identity.Moves = address, identity.Moves+1
-		}
-		err = n.dir.Save(identity)
-	}
-	if err == nil {
-		n.self = transport.Member{ID: identity.ID, Instance: identity.Instance, Raft: address, HTTP: n.config.AdvertiseHTTP, Moves: identity.Moves, Format: machine.Format}
-		n.port, err = transport.Open(listener, n.config.Secret.Derive("peer tls"), identity.Cluster, n.self, n.logger)
-	}
-	if err != nil {
-		listener.Close()
-	}
-	return err
-}
-
-// advertise returns the address that peers should dial.
-func advertise(bound net.Addr, given string) (string, error) {
-	address := cmp.Or(given, bound.String())
-	host, port, err := net.SplitHostPort(address)
-	if err != nil || port == "" || strings.ContainsAny(address, "?/ ") {
-		return "", fmt.Errorf("the address to advertise to peers, %q, is not a host and a port, such as 10.0.0.1:7401", address)
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host, err = os.Hostname()
-	}
-	return net.JoinHostPort(host, port), err
+	return nil // it serves what it can, and Ready says what it cannot
 }
 
 func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
@@ -219,7 +172,9 @@ func (n *Node) Close() (err error) {
 		if n.port != nil {
 			err = n.port.Close()
 		}
+		n.restarting.Lock()
 		n.stopRaft()
+		n.restarting.Unlock()
 		n.workers.Wait()
 		err = errors.Join(err, n.close())
 	})

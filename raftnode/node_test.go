@@ -67,12 +67,12 @@ func TestConcurrentWritesShareEntries(t *testing.T) {
 	_, before := node.Node.log.Ends()
 	var seqs sync.Map
 	var writing sync.WaitGroup
-	node.handingOver.Lock() // stands in for a slow disk
+	release, _ := node.entries.hold(t.Context()) // stands in for a slow disk
 	for range writers {
 		writing.Go(func() { seqs.Store(node.place(t), true) })
 	}
 	until(t, "most wait", func() bool { return node.proposals.Depth() > writers/2 })
-	node.handingOver.Unlock()
+	release()
 	writing.Wait()
 	for seq := range world.Seq(writers) {
 		if _, answered := seqs.Load(seq + 2); !answered {
@@ -148,7 +148,7 @@ func TestDirectoryBelongsToOneNode(t *testing.T) {
 
 	node.config.ID = ""
 	file, _ := node.config.FS.Create("/data/node.json")
-	if _, err := io.WriteString(file, `{"format": 2, "id": {"of": "another shape"}}`); errors.Join(err, file.Close()) != nil {
+	if _, err := io.WriteString(file, `{"format": 99, "id": {"of": "another shape"}}`); errors.Join(err, file.Close()) != nil {
 		t.Fatal(err)
 	}
 	assertSays(t, node.tryLaunch(t), "run a newer cadastre")

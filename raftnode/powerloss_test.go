@@ -30,7 +30,7 @@ func (n *testNode) cut(t *testing.T) {
 	t.Helper()
 	_, end := n.Node.log.Ends()
 	until(t, "the log is cut", func() bool {
-		n.cutLog(cut{index: n.machine.Applied() - 1})
+		n.cutTo(1)
 		first, _ := n.Node.log.Ends()
 		return first == 0 || first >= end
 	})

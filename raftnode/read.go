@@ -26,13 +26,20 @@ var (
 )
 
 // Store returns the node's store once it is as fresh as asked, or a rejection
-// with the code Unavailable within five seconds. The caller must release the
-// store, and should not keep it long: a snapshot from the leader replaces it.
+// with the code Unavailable within five seconds. A node that has diverged or is
+// being repaired always refuses. The caller must release the store, and should
+// not keep it long: a snapshot from the leader, or a repair, replaces it.
 func (n *Node) Store(ctx context.Context, freshness Freshness) (*projections.Store, error) {
 	if freshness.Linearizable || freshness.MinSeq > n.machine.Seq() {
+		if err := n.health.now().refusal(); err != nil {
+			return nil, err
+		}
 		if err := n.awaitFreshness(ctx, freshness); err != nil {
 			return nil, err
 		}
+	}
+	if err := n.health.now().refusal(); err != nil {
+		return nil, err
 	}
 	if n.machine.Seq() == 0 {
 		return nil, errNoWorld
@@ -119,9 +126,11 @@ func (n *Node) lag() uint64 {
 // Ready returns nil if the node has a leader and has caught up, and otherwise a
 // rejection that says what it lacks.
 func (n *Node) Ready() error {
-	switch {
+	switch standstill := n.health.now().standstill(); {
 	case n.draining.Load():
 		return errClosing
+	case standstill != nil:
+		return standstill
 	case n.installing.Load():
 		return world.Reject(world.Unavailable, "the node is receiving a snapshot")
 	case n.isRemoved():
@@ -138,7 +147,7 @@ func (n *Node) Ready() error {
 func (n *Node) AwaitReady(ctx context.Context) error {
 	for {
 		lacking := n.Ready()
-		if lacking == nil || n.draining.Load() {
+		if lacking == nil || n.draining.Load() || n.health.now().halted && n.votesAlone() {
 			return lacking
 		}
 		if refused := n.worldRefused.Load(); refused != nil {

@@ -24,42 +24,55 @@ type storage struct {
 	machine *machine.Machine
 }
 
-func openStorage(config Config) (_ storage, err error) {
-	var s storage
+func openStorage(config Config) (s storage, err error) {
 	if s.dir, err = datadir.Open(config.FS, config.Dir); err != nil {
 		return storage{}, err
 	}
-	defer func() {
-		if pebble.IsCorruptionError(err) {
-			err = s.dir.Damaged(err.Error())
-		}
-		if err != nil {
-			err = errors.Join(err, s.close())
-		}
-	}()
-	logPath, err := s.dir.Log()
-	if err != nil {
-		return storage{}, err
-	}
-	if s.log, err = wal.Open(logPath, projections.PebbleOptions(config.storeOptions())); err != nil {
-		return storage{}, err
-	}
-	if s.machine, err = machine.Open(s.dir, config.storeOptions()); err != nil {
-		return storage{}, err
+	if err := s.openBoth(projections.PebbleOptions(config.storeOptions()), config.storeOptions()); err != nil {
+		return storage{}, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
-func (s storage) close() error {
-	var err error
+func (s *storage) openBoth(forLog *pebble.Options, forState projections.Options) error {
+	if err := s.openLog(forLog); err != nil {
+		return err
+	}
+	return s.openState(forState)
+}
+
+func (s *storage) openLog(options *pebble.Options) error {
+	path, err := s.dir.Log()
+	if err == nil {
+		s.log, err = wal.Open(path, options)
+	}
+	return s.explain(err)
+}
+
+func (s *storage) openState(options projections.Options) (err error) {
+	s.machine, err = machine.Open(s.dir, options)
+	return s.explain(err)
+}
+
+func (s storage) explain(err error) error {
+	if pebble.IsCorruptionError(err) {
+		return s.dir.Damaged(err.Error())
+	}
+	return err
+}
+
+func (s *storage) closeBoth() (err error) {
 	if s.machine != nil {
 		err = s.machine.Close()
 	}
 	if s.log != nil {
 		err = errors.Join(err, s.log.Close())
 	}
-	return errors.Join(err, s.dir.Close())
+	s.machine, s.log = nil, nil
+	return err
 }
+
+func (s storage) close() error { return errors.Join(s.closeBoth(), s.dir.Close()) }
 
 // isBlank reports whether the directory has never been part of a cluster.
 func (s storage) isBlank() (bool, error) {
@@ -99,24 +112,37 @@ func (s storage) found(members []byte) error {
 	return s.dir.Save(identity)
 }
 
+// logStart returns the last entry that the log has dropped.
+func (s storage) logStart() (uint64, error) {
+	first, _ := s.log.Ends()
+	cut, err := s.log.GetUint64(lastCut)
+	return max(cut+1, first) - 1, err
+}
+
+// checkFit compares the two databases. Pebble reads damage at the end of its
+// newest file as the end of that file, so each is the only witness to what the other has lost.
+func (s storage) checkFit() error {
+	snapshot, applied := s.machine.Recorded(), s.machine.Applied()
+	_, last := s.log.Ends()
+	switch start, err := s.logStart(); {
+	case err != nil:
+		return err
+	case start > snapshot.Index:
+		return s.damaged(fmt.Sprintf("the state is safe up to entry %d, and the write-ahead log has dropped all before entry %d", snapshot.Index, start+1))
+	case applied > max(last, snapshot.Index):
+		return s.damaged(fmt.Sprintf("the state holds entry %d, and the write-ahead log ends at entry %d", applied, last))
+	}
+	return nil
+}
+
 // reconcile readies the log for Raft, which trusts without looking that the
 // log, the snapshot and the state fit together.
 func (s storage) reconcile() error {
-	snapshot, applied := s.machine.Recorded(), s.machine.Applied()
-	first, last := s.log.Ends()
-	cut, err := s.log.GetUint64(lastCut)
-	if err != nil {
+	if err := s.checkFit(); err != nil {
 		return err
 	}
-	// Pebble reads damage in its newest file as the end of that file, so each
-	// of the two databases is the only witness to what the other has lost.
-	if needed := max(cut+1, first); needed > snapshot.Index+1 {
-		return s.damaged(fmt.Sprintf("the state is safe up to entry %d, and the write-ahead log has dropped all before entry %d", snapshot.Index, needed))
-	}
-	if applied > max(last, snapshot.Index) {
-		return s.damaged(fmt.Sprintf("the state holds entry %d, and the write-ahead log ends at entry %d", applied, last))
-	}
-
+	snapshot := s.machine.Recorded()
+	first, last := s.log.Ends()
 	// A crash in the middle of an install leaves the log from before it.
 	if first != 0 && first <= snapshot.Index {
 		fits, err := s.log.Holds(snapshot.Index, snapshot.Term)

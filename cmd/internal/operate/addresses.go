@@ -1,7 +1,6 @@
 package operate
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -10,13 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
-
-	"example.com/cadastre/api"
-	"example.com/cadastre/api/client"
-	"example.com/cadastre/cmd/internal/connect"
-	"example.com/cadastre/eventlog/world"
-	"example.com/cadastre/raftnode"
 )
 
 // url names a listener that is bound to every interface by the given host.
@@ -65,33 +57,4 @@ func parseNetworks(texts []string) ([]netip.Prefix, error) {
 		networks = append(networks, network.Masked())
 	}
 	return networks, nil
-}
-
-// askToJoin returns the way to learn where a cluster's nodes listen for peers.
-// Nothing else crosses the public port: the join itself is under mutual TLS.
-func askToJoin(address string, secret raftnode.Secret) (func(context.Context) (raftnode.Cluster, error), error) {
-	token, err := api.MintToken(secret, world.Actor{Role: world.RoleAdmin, Name: "join"}, time.Minute)
-	if err != nil {
-		return nil, err
-	}
-	member, err := client.New(client.Options{URLs: connect.Flags{URL: strings.Split(address, ",")}.URLs(), Token: token, RetryFor: time.Second})
-	if err != nil {
-		return nil, fmt.Errorf("--join: %w", err)
-	}
-	return func(ctx context.Context) (raftnode.Cluster, error) {
-		found, err := member.Cluster(ctx)
-		switch {
-		case errors.Is(err, client.ErrUnauthenticated):
-			return raftnode.Cluster{}, world.Reject(world.Unauthenticated, "%s does not accept this node's secret (%v): give it the cluster's own with --secret-file or %s", address, err, connect.SecretVariable)
-		case errors.Is(err, client.ErrUnavailable):
-			return raftnode.Cluster{}, world.Reject(world.Unavailable, "%v; --join takes the HTTP address of a running node", err)
-		case err != nil:
-			return raftnode.Cluster{}, world.Reject(world.Invalid, "%v", err)
-		}
-		cluster := raftnode.Cluster{ID: found.ID, Leader: found.Leader}
-		for _, node := range found.Nodes {
-			cluster.Nodes = append(cluster.Nodes, raftnode.Member{ID: node.ID, Raft: node.Raft, Healthy: node.Healthy})
-		}
-		return cluster, nil
-	}, nil
 }

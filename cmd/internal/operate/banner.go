@@ -25,7 +25,7 @@ func (c *serveCommand) printBanner(node *raftnode.Node, url string) {
 	program := invocation()
 
 	fmt.Printf("\nCadastre is serving at %s (node %s, data in %s).\n\n", url, node.ID(), c.Data)
-	if c.Join != "" {
+	if c.joins() {
 		fmt.Printf("  See the cluster   %s cluster list%s%s\n\n", program, target, secret)
 		return
 	}

@@ -14,14 +14,14 @@ import (
 	"example.com/cadastre/raftnode"
 )
 
-// secret returns the cluster's secret. It makes one up only for a new cluster:
+// secret returns the cluster's secret, and whether it was there before. It makes one up only for a new cluster:
 // anywhere else a new secret would shut out every peer and every token.
-func (c *serveCommand) secret(contents raftnode.Contents) (raftnode.Secret, error) {
+func (c *serveCommand) secret(contents raftnode.Contents) (_ raftnode.Secret, given bool, _ error) {
 	source := connect.Secret{SecretFile: c.SecretFile, Data: c.Data}
 	text, err := source.Read()
-	if errors.Is(err, connect.ErrNoSecret) {
+	if given = !errors.Is(err, connect.ErrNoSecret); !given {
 		switch {
-		case c.Join != "":
+		case c.joins():
 			err = fmt.Errorf("--join needs the cluster's secret: copy DIR/secret from a member, and give it with --secret-file or %s", connect.SecretVariable)
 		case contents.Node != "":
 			err = fmt.Errorf("the node in %s was started with a secret from elsewhere: give that one again with --secret-file or %s", c.Data, connect.SecretVariable)
@@ -32,9 +32,10 @@ func (c *serveCommand) secret(contents raftnode.Contents) (raftnode.Secret, erro
 		}
 	}
 	if err != nil {
-		return raftnode.Secret{}, err
+		return raftnode.Secret{}, false, err
 	}
-	return raftnode.ParseSecret(text)
+	secret, err := raftnode.ParseSecret(text)
+	return secret, given, err
 }
 
 func writeSecret(dir string) error {

@@ -37,10 +37,10 @@ type serveCommand struct {
 	SecretFile string `placeholder:"FILE" help:"File that holds the cluster's secret. Without it: CADASTRE_SECRET, then DIR/secret, which the first start writes."`
 	Demo       bool   `help:"Run a world with simulated players."`
 
-	Join          string `group:"Cluster" placeholder:"URL" help:"Join the cluster of the node at this HTTP address. Harmless on a restart."`
-	NonVoter      bool   `group:"Cluster" help:"Join as a read replica, which gets no vote."`
-	AdvertiseHTTP string `group:"Cluster" placeholder:"URL" help:"Where clients reach this node, if not at --http."`
-	AdvertiseRaft string `group:"Cluster" placeholder:"ADDRESS" help:"Where the other nodes reach this one, if not at --raft."`
+	Join          []string `group:"Cluster" placeholder:"URL" help:"Join the cluster of the node at this HTTP address. It may be given several times, and may name this node. Harmless on a restart."`
+	NonVoter      bool     `group:"Cluster" help:"Join as a read replica, which gets no vote."`
+	AdvertiseHTTP string   `group:"Cluster" placeholder:"URL" help:"Where clients reach this node, if not at --http."`
+	AdvertiseRaft string   `group:"Cluster" placeholder:"ADDRESS" help:"Where the other nodes reach this one, if not at --raft."`
 
 	TLSCert        string   `group:"Public port" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
 	TLSKey         string   `group:"Public port" and:"tls" placeholder:"FILE" help:"The certificate's private key, in PEM."`
@@ -51,7 +51,8 @@ type serveCommand struct {
 	ElectionTimeout time.Duration `group:"Tuning" default:"500ms" help:"How long a leader may be silent. Raise it, on all nodes, for slow links."`
 	SnapshotEntries uint64        `group:"Tuning" default:"16384" help:"Raft entries between two cuts of the write-ahead log."`
 	TrailingEntries uint64        `group:"Tuning" default:"65536" help:"Raft entries that a cut leaves. A node that is further behind needs a snapshot."`
-	MinFreeMiB      uint32        `group:"Tuning" name:"min-free-mib" default:"128" help:"Refuse writes when the leader's disk has less room than this."`
+	MinFreeMiB      uint32        `group:"Tuning" name:"min-free-mib" default:"128" help:"A leader whose disk has less room than this hands over, or else refuses writes."`
+	ScrubInterval   time.Duration `group:"Tuning" default:"24h" help:"Time in which all stored data is read once, to find damage."`
 }
 
 func (*serveCommand) Help() string {
@@ -68,12 +69,12 @@ Examples:
 // Validate is called by the parser.
 func (c *serveCommand) Validate() error {
 	switch {
-	case c.NonVoter && c.Join == "":
+	case c.NonVoter && !c.joins():
 		return errors.New("--non-voter needs --join")
-	case c.Demo && (c.Join != "" || c.Config != "" || c.TLSCert != ""):
+	case c.Demo && (c.joins() || c.Config != "" || c.TLSCert != ""):
 		return errors.New("--demo runs a world of its own, and takes no --join, --config or --tls-cert")
-	case c.ElectionTimeout <= 0 || c.SnapshotEntries == 0 || c.TrailingEntries == 0 || c.MinFreeMiB == 0:
-		return errors.New("--election-timeout, --snapshot-entries, --trailing-entries and --min-free-mib must be above 0")
+	case c.ElectionTimeout <= 0 || c.SnapshotEntries == 0 || c.TrailingEntries == 0 || c.MinFreeMiB == 0 || c.ScrubInterval <= 0:
+		return errors.New("--election-timeout, --snapshot-entries, --trailing-entries, --min-free-mib and --scrub-interval must be above 0")
 	}
 	return nil
 }
@@ -86,6 +87,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	config := raftnode.Config{
 		Dir: c.Data, ID: c.ID, Raft: c.Raft, AdvertiseRaft: c.AdvertiseRaft, NonVoter: c.NonVoter, Logger: c.logger(),
 		ElectionTimeout: c.ElectionTimeout, SnapshotEntries: c.SnapshotEntries, TrailingEntries: c.TrailingEntries, MinFreeBytes: uint64(c.MinFreeMiB) << 20,
+		ScrubInterval: c.ScrubInterval,
 	}
 	// Whatever can be wrong with the flags is found before anything is written.
 	proxies, err := parseNetworks(c.TrustedProxies)
@@ -112,34 +114,42 @@ func (c *serveCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if config.Secret, err = c.secret(contents); err != nil {
+	if config.Secret, config.AwaitCall, err = c.secret(contents); err != nil {
 		return err
 	}
-	if c.Join != "" {
-		if config.Join, err = askToJoin(c.Join, config.Secret); err != nil {
+	starting := serveWhileStarting(listener, !contents.Data)
+	defer starting.close()
+	if c.joins() {
+		if config.Join, err = c.askToJoin(config.Secret, starting.blankID); err != nil {
 			return err
 		}
 	}
 
 	node, err := raftnode.Start(ctx, config)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		config.Logger.Info("stopped before the node had started", "error", err)
+		return nil
+	} else if err != nil {
 		return err
 	}
-	if c.Config != "" && (c.Join != "" || contents.Data) {
+	if c.Config != "" && (c.joins() || contents.Data) {
 		config.Logger.Info(`--config applies only to a new world; change the settings of this one with "cadastre config apply"`)
 	}
 	server := api.New(node, api.Options{Secret: config.Secret, Logger: config.Logger, TrustedProxies: proxies})
 	config.Logger.Info("serving", "id", node.ID(), "http", url, "raft", node.RaftAddress(), "data", c.Data)
 	c.printBanner(node, url)
 	defer config.Logger.Info("stopped")
-	return errors.Join(c.serve(ctx, node, server, listener, url, config), node.Close())
+	return errors.Join(c.serve(ctx, node, server, starting, url, config), node.Close())
 }
 
 // serve returns once the context has ended and the requests under way are answered.
-func (c *serveCommand) serve(ctx context.Context, node *raftnode.Node, server *api.Server, listener net.Listener, url string, config raftnode.Config) error {
+func (c *serveCommand) serve(ctx context.Context, node *raftnode.Node, server *api.Server, starting *startingServer, url string, config raftnode.Config) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := starting.handOver(server); err != nil {
+			return err
+		}
+		if err := server.Serve(starting.port.publicListener); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
 		return nil
@@ -184,22 +194,29 @@ func (c *serveCommand) logger() *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
+// A publicListener is the public port, with TLS if that is asked for.
+type publicListener struct {
+	net.Listener
+	tcp *net.TCPListener
+}
+
 // listen opens the public port, and returns its URL as seen from this machine.
-func (c *serveCommand) listen() (net.Listener, string, error) {
+func (c *serveCommand) listen() (publicListener, string, error) {
 	var secure *tls.Config
 	if c.TLSCert != "" {
 		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
 		if err != nil {
-			return nil, "", fmt.Errorf("cannot use --tls-cert and --tls-key: %w", err)
+			return publicListener{}, "", fmt.Errorf("cannot use --tls-cert and --tls-key: %w", err)
 		}
 		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
 	}
 	listener, err := net.Listen("tcp", c.HTTP)
 	if err != nil {
-		return nil, "", fmt.Errorf("cannot serve HTTP: %w; choose another address with --http", err)
+		return publicListener{}, "", fmt.Errorf("cannot serve HTTP: %w; choose another address with --http", err)
 	}
+	public := publicListener{listener, listener.(*net.TCPListener)}
 	if secure != nil {
-		listener = tls.NewListener(listener, secure)
+		public.Listener = tls.NewListener(listener, secure)
 	}
-	return listener, c.url(listener, "localhost"), nil
+	return public, c.url(listener, "localhost"), nil
 }

@@ -11,13 +11,16 @@ import (
 
 	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/record"
+
+	"example.com/cadastre/raftnode/internal/scrub"
 )
 
 // checkDatabase finds the damage that Pebble would pass over when it opens path.
 // Pebble takes a bad record for the end of its manifest, and does not miss a
 // journal that is gone. It would then replay newer journals over the hole, and
-// delete the tables that it no longer knows.
-func (d *Dir) checkDatabase(path string) error {
+// delete the tables that it no longer knows. Where each write is synced, a
+// journal cannot have a hole either, even after a power cut.
+func (d *Dir) checkDatabase(path string, synced bool) error {
 	names, err := d.FS.List(path)
 	if err != nil {
 		return err
@@ -47,7 +50,16 @@ func (d *Dir) checkDatabase(path string) error {
 	if !journals[needed] && newest > needed {
 		return d.Damaged(fmt.Sprintf("%s has a bad record, or the file %06d.log is missing", database.ManifestFilename, needed))
 	}
-	return nil
+	err = scrub.File(d.FS, database.ManifestFilename, scrub.Unpaced)
+	for number := range journals {
+		if synced && number >= needed && err == nil {
+			err = scrub.File(d.FS, d.FS.PathJoin(path, fmt.Sprintf("%06d.log", number)), scrub.Unpaced)
+		}
+	}
+	if scrub.IsDamage(err) {
+		return d.Damaged(err.Error())
+	}
+	return err
 }
 
 // A manifest's record opens with these fields, either of which may be absent.
@@ -83,9 +95,16 @@ func (d *Dir) oldestNeededJournal(manifest string) (needed uint64, err error) {
 	}
 }
 
-// Damaged returns the error for a directory that cannot be used.
+// A Damage is why a directory cannot be used as it is.
+type Damage struct{ Path, How string }
+
+func (d *Damage) Error() string {
+	return fmt.Sprintf("%s is damaged: %s. Empty the directory and join the cluster again; if no other node is left, restore a backup", d.Path, d.How)
+}
+
+// Damaged returns a *Damage.
 func (d *Dir) Damaged(how string) error {
-	return fmt.Errorf("%s is damaged: %s. Empty the directory and join the cluster again; if no other node is left, restore a backup", d.Path, strings.ReplaceAll(how, "\n", "; "))
+	return &Damage{d.Path, strings.ReplaceAll(how, "\n", "; ")}
 }
 
 // OnDiskPanic, when deferred, hands fatal a failure of the disk that Pebble has

@@ -3,71 +3,53 @@
 //
 //	LOCK        held while a process uses the directory
 //	node.json   the format version, and who this node is
+//	peers.json  the other members, if there are any, and a copy of node.json
+//	diverged    why the state must not be served, until it is repaired
 //	wal/        Raft's write-ahead log
 //	current     the name of the state directory in use
 //	state-*/    the event log and the views; any other than the current is litter
+//	set-aside/  what repairs have replaced
 package datadir
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cockroachdb/pebble/vfs"
 )
-
-// Format is the version of the layout, and of all that is stored in it.
-const Format = 1
 
 const (
 	lockFile     = "LOCK"
 	draftSuffix  = ".new"
 	identityFile = "node.json"
 	pointerFile  = "current"
+	peersFile    = "peers.json"
+	divergedFile = "diverged"
+	asideDir     = "set-aside"
 	logDir       = "wal"
 	statePrefix  = "state-"
 	firstState   = statePrefix + "first"
 )
 
-// An Identity is what a node remembers about itself, outside Raft.
-type Identity struct {
-	Format  int    `json:"format"`
-	Cluster string `json:"cluster,omitempty"`
-	ID      string `json:"id,omitempty"`
-	// Instance tells this directory from any other that has had the same id.
-	Instance string `json:"instance,omitempty"`
-	// Raft is the address last advertised, and Moves counts its changes.
-	Raft  string `json:"raft,omitempty"`
-	Moves int    `json:"moves,omitempty"`
-	// Founding asks the next start to make a cluster of one around the state.
-	Founding bool `json:"founding,omitempty"`
-	// Unfinished names an offline command that began here and has not ended.
-	Unfinished string `json:"unfinished,omitempty"`
-	// Checksum covers the other fields. Save sets it.
-	Checksum uint32 `json:"checksum"`
-}
-
-func (i Identity) sealed() Identity {
-	i.Format, i.Checksum = Format, 0
-	text, _ := json.Marshal(i) // plain fields cannot fail
-	i.Checksum = crc32.ChecksumIEEE(text)
-	return i
-}
-
 // A Dir is a locked data directory.
 type Dir struct {
 	FS   vfs.FS
 	Path string
-	// Identity is as it was last saved: zero in a new directory.
+	// Identity is as it was last saved: zero in a new directory. It may be read
+	// only while no entry is applied, for one may raise the format.
 	Identity Identity
 
 	lock io.Closer
+
+	mu      sync.Mutex // held while a small file changes
+	others  []string
+	current string // the name of the state in use, once that is known
 }
 
 // HoldsData reports whether a node, or a restore, has ever used path.
@@ -114,57 +96,21 @@ func Open(files vfs.FS, path string) (*Dir, error) {
 // Close unlocks the directory.
 func (d *Dir) Close() error { return d.lock.Close() }
 
-func (d *Dir) readIdentity() error {
-	text, err := d.read(identityFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	// The version is judged first: a newer format may give other fields new types.
-	err = json.Unmarshal(text, &d.Identity)
-	if d.Identity.Format > Format {
-		return fmt.Errorf("%s has data format %d and this build reads up to %d: run a newer cadastre", d.Path, d.Identity.Format, Format)
-	}
-	if err != nil || d.Identity != d.Identity.sealed() {
-		return d.Damaged(identityFile + " fails its checksum")
-	}
-	return nil
-}
-
-// Save replaces the identity, durably.
-func (d *Dir) Save(identity Identity) error {
-	if identity = identity.sealed(); identity == d.Identity {
-		return nil
-	}
-	text, err := json.MarshalIndent(identity, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := d.replace(identityFile, append(text, '\n')); err != nil {
-		return err
-	}
-	d.Identity = identity
-	return nil
-}
-
 // Log returns the path of the write-ahead log, which it creates if need be.
 func (d *Dir) Log() (string, error) {
 	if err := d.makeDir(d.join(logDir)); err != nil {
 		return "", err
 	}
-	return d.join(logDir), d.checkDatabase(d.join(logDir))
+	return d.join(logDir), d.checkDatabase(d.join(logDir), true)
 }
 
 // State returns the path of the state in use, which it creates if need be, and
 // removes what interrupted transfers left. Call it before any transfer begins.
 func (d *Dir) State() (string, error) {
-	names, err := d.FS.List(d.Path)
+	states, err := d.states()
 	if err != nil {
 		return "", err
 	}
-	states := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, statePrefix) })
 	text, err := d.read(pointerFile)
 	current := string(text)
 	switch {
@@ -180,12 +126,24 @@ func (d *Dir) State() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	d.current = current
 	for _, name := range states {
 		if name != current {
-			err = errors.Join(err, d.FS.RemoveAll(d.join(name)))
+			err = errors.Join(err, d.Retire(d.join(name)))
 		}
 	}
-	return d.join(current), errors.Join(err, d.checkDatabase(d.join(current)))
+	return d.join(current), errors.Join(err, d.checkDatabase(d.join(current), false))
+}
+
+func (d *Dir) states() ([]string, error) {
+	names, err := d.FS.List(d.Path)
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, statePrefix) }), err
+}
+
+func (d *Dir) inUse() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.current
 }
 
 // DropState removes the state of a restore that was interrupted.
@@ -201,7 +159,10 @@ func (d *Dir) NewState() string {
 
 // Switch makes path the state in use, in one atomic and durable step.
 func (d *Dir) Switch(path string) error {
-	return d.replace(pointerFile, []byte(d.FS.PathBase(path)))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.current = d.FS.PathBase(path)
+	return d.replace(pointerFile, []byte(d.current))
 }
 
 // FreeBytes returns the room left on the disk, if the file system tells.
@@ -251,17 +212,35 @@ func (d *Dir) read(name string) ([]byte, error) {
 }
 
 func (d *Dir) replace(name string, content []byte) error {
-	draft := d.join(name + draftSuffix)
-	file, err := d.FS.Create(draft)
+	return d.write(d.join(name), writing(content))
+}
+
+func writing(content []byte) func(io.Writer) error {
+	return func(to io.Writer) error {
+		_, err := to.Write(content)
+		return err
+	}
+}
+
+// write makes a file appear whole, or not at all.
+func (d *Dir) write(path string, fill func(io.Writer) error) error {
+	file, err := d.FS.Create(path + draftSuffix)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(fill(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := d.FS.Rename(draft, d.join(name)); err != nil {
+	if err := d.FS.Rename(path+draftSuffix, path); err != nil {
 		return err
 	}
-	return d.Sync(d.Path)
+	return d.Sync(d.FS.PathDir(path))
+}
+
+func (d *Dir) remove(name string) error {
+	err := d.FS.Remove(d.join(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(err, d.Sync(d.Path))
 }

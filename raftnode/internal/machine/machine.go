@@ -7,6 +7,7 @@ package machine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/scrub"
 	"example.com/cadastre/raftnode/internal/snapshots"
 )
 
@@ -28,9 +30,12 @@ type Machine struct {
 	// applied is published after the commit. Raft's own AppliedIndex counts
 	// entries that are only queued.
 	applied atomic.Uint64
+	mark    atomic.Pointer[Mark]
+	halted  atomic.Bool
+	digests digests
+	path    atomic.Pointer[string] // of the state in use
 
 	// Only the goroutine that applies entries uses these.
-	path     string
 	writer   *projections.Writer
 	position snapshots.Position
 
@@ -38,6 +43,7 @@ type Machine struct {
 	recorded snapshots.Position
 
 	retiring sync.WaitGroup
+	replaced atomic.Int32 // states that are out of use, and still open
 }
 
 // An Outcome is what came of one entry.
@@ -52,7 +58,9 @@ func Open(dir *datadir.Dir, options projections.Options) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := projections.Open(path, options)
+	m := &Machine{dir: dir, options: options}
+	m.path.Store(&path)
+	store, err := projections.Open(path, m.optionsFor(path))
 	if err != nil {
 		return nil, err
 	}
@@ -61,15 +69,16 @@ func Open(dir *datadir.Dir, options projections.Options) (*Machine, error) {
 	if err := errors.Join(positionErr, recordErr); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	m := &Machine{dir: dir, options: options}
 	m.changed.Store(new(make(chan struct{})))
 	m.adopt(store, path, position.Later(recorded), recorded)
 	return m, nil
 }
 
 func (m *Machine) adopt(store *projections.Store, path string, position, recorded snapshots.Position) {
-	m.path, m.writer, m.position, m.recorded = path, store.Writer(), position, recorded
+	m.path.Store(&path)
+	m.writer, m.position, m.recorded = store.Writer(), position, recorded
 	m.store.Store(store)
+	m.publishMark()
 	m.applied.Store(position.Index)
 	m.wake()
 }
@@ -77,6 +86,7 @@ func (m *Machine) adopt(store *projections.Store, path string, position, recorde
 // Close waits for those who hold a store. Raft must have stopped.
 func (m *Machine) Close() error {
 	defer m.retiring.Wait()
+	m.digests.stop()
 	return m.store.Load().Close()
 }
 
@@ -114,23 +124,30 @@ func (m *Machine) wake() { close(*m.changed.Swap(new(make(chan struct{})))) }
 // Apply implements raft.FSM.
 func (m *Machine) Apply(log *raft.Log) any { return m.ApplyBatch([]*raft.Log{log})[0] }
 
-// ApplyBatch answers each command entry with an Outcome. An entry that cannot be
-// applied stops the node: to go on would be to differ from the others.
+// ApplyBatch answers each command entry with an Outcome, or with ErrHalted. An
+// entry that cannot be applied for another reason than damage stops the node:
+// to go on would be to differ from the others.
 func (m *Machine) ApplyBatch(logs []*raft.Log) []any {
 	defer datadir.OnDiskPanic(m.options.Fatal)
-	outcomes, err := m.Replay(logs)
-	if err != nil {
-		m.options.Fatal(err)
-		panic(err)
+	if !m.halted.Load() {
+		outcomes, err := m.Replay(logs)
+		if err == nil {
+			return outcomes
+		}
+		if !scrub.IsDamage(err) || m.options.Damaged == nil {
+			m.options.Fatal(err)
+			panic(err)
+		}
+		m.Halt()
+		m.options.Damaged(err, false)
 	}
-	return outcomes
+	return slices.Repeat([]any{ErrHalted}, len(logs))
 }
 
 // Replay is ApplyBatch for a caller other than Raft. After an error the machine
 // is good only for closing.
 func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 	outcomes := make([]any, len(logs))
-	before := m.Seq()
 	for i, log := range logs {
 		// At a start Raft replays from the last snapshot, and the state is past that.
 		if log.Index <= m.position.Index {
@@ -143,21 +160,37 @@ func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 			m.position.MembersIndex, m.position.Members = log.Index, log.Data
 		case raft.LogCommand:
 			entry, err := parseEntry(log.Data)
+			if err == nil {
+				err = m.dir.RaiseFormat(int(entry.stamp.Format))
+			}
 			if err != nil {
 				return nil, fmt.Errorf("cannot apply entry %d of the write-ahead log: %w", log.Index, err)
 			}
 			outcomes[i] = m.decide(entry)
+			if isDigestEntry(log.Data) {
+				if err := m.commit(); err != nil {
+					return nil, err
+				}
+				m.digests.start(m.store.Load(), log.Index)
+			}
 		}
 	}
+	return outcomes, m.commit()
+}
+
+// commit writes all that has been decided, and lets readers see it.
+func (m *Machine) commit() error {
 	if m.position.Index == m.Applied() {
-		return outcomes, nil
+		return nil
 	}
+	before := m.Mark().Seq
 	if err := m.writer.Commit(m.position.Append(nil)); err != nil {
-		return nil, fmt.Errorf("cannot commit entry %d to the state: %w", m.position.Index, err)
+		return fmt.Errorf("cannot commit entry %d to the state: %w", m.position.Index, err)
 	}
+	m.publishMark()
 	m.applied.Store(m.position.Index)
 	if m.Seq() != before {
 		m.wake()
 	}
-	return outcomes, nil
+	return nil
 }

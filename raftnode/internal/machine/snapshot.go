@@ -3,13 +3,13 @@ package machine
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/cockroachdb/pebble"
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/scrub"
 	"example.com/cadastre/raftnode/internal/snapshots"
 )
 
@@ -32,7 +32,12 @@ func readRecord(db pebble.Reader) (snapshots.Position, error) {
 }
 
 // Snapshot implements raft.FSM.
-func (m *Machine) Snapshot() (raft.FSMSnapshot, error) { return snapshots.InPlace{}, nil }
+func (m *Machine) Snapshot() (raft.FSMSnapshot, error) {
+	if m.halted.Load() {
+		return nil, ErrHalted // Raft would drop entries that the state lacks
+	}
+	return snapshots.InPlace{}, nil
+}
 
 // Recorded implements snapshots.State.
 func (m *Machine) Recorded() snapshots.Position {
@@ -72,6 +77,7 @@ func (m *Machine) Checkpoint(dir string) (snapshots.Position, error) {
 		return snapshots.Position{}, errClosed
 	}
 	defer store.Release()
+	applied := m.Applied()
 	if err := store.DB().Checkpoint(dir, pebble.WithFlushedWAL()); err != nil {
 		return snapshots.Position{}, err
 	}
@@ -88,44 +94,9 @@ func (m *Machine) Checkpoint(dir string) (snapshots.Position, error) {
 	}
 	position, positionErr := snapshots.ParsePosition(encoded)
 	recorded, recordErr := readRecord(copied)
-	return position.Later(recorded), errors.Join(positionErr, recordErr)
-}
-
-// Restore switches to a state that a peer sent. Until the switch a crash leaves
-// the old state whole, and after it the new one.
-func (m *Machine) Restore(from io.ReadCloser) error {
-	received, err := snapshots.ReadReceived(from)
-	if err != nil {
-		return err
+	position, err = position.Later(recorded), errors.Join(positionErr, recordErr)
+	if err == nil && position.Index < applied && store == m.store.Load() {
+		err = &scrub.Damage{Path: dir, Cause: fmt.Errorf("the state holds entry %d, and its files end at entry %d", applied, position.Index)}
 	}
-	store, err := m.openReceived(received)
-	if err != nil {
-		return errors.Join(err, m.dir.FS.RemoveAll(received.Dir))
-	}
-	m.recordMu.Lock()
-	defer m.recordMu.Unlock()
-	if err := m.dir.Switch(received.Dir); err != nil {
-		// Nothing tells which of the two the next start will find.
-		m.options.Fatal(fmt.Errorf("cannot switch to the snapshot: %w", err))
-		panic(err)
-	}
-	old, oldPath := m.store.Load(), m.path
-	m.adopt(store, received.Dir, received.Position, received.Position)
-	m.retiring.Go(func() {
-		if err := errors.Join(old.Close(), m.dir.FS.RemoveAll(oldPath)); err != nil {
-			m.options.Logger.Warn("the former state stays on disk until the next start", "error", err)
-		}
-	})
-	return nil
-}
-
-func (m *Machine) openReceived(received snapshots.Received) (*projections.Store, error) {
-	store, err := projections.Open(received.Dir, m.options)
-	if err != nil {
-		return nil, err
-	}
-	if err := store.DB().Set(recordKey, received.Position.Append(nil), pebble.Sync); err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	return store, nil
+	return position, err
 }

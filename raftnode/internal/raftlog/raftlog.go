@@ -13,6 +13,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/raft"
+
+	"example.com/cadastre/raftnode/internal/transport"
 )
 
 // Raft complains several times a second for as long as a peer is down.
@@ -33,7 +35,7 @@ func isRoutine(message string, pairs []any) bool {
 		last = fmt.Sprint(pairs[len(pairs)-1])
 	}
 	deposesNobody := strings.HasPrefix(message, "heartbeat timeout reached") && last == ""
-	return routine.MatchString(message) || deposesNobody || last == raft.ErrNothingNewToSnapshot.Error()
+	return routine.MatchString(message) || deposesNobody || last == raft.ErrNothingNewToSnapshot.Error() || last == transport.ErrDeposed.Error()
 }
 
 // New returns a logger for Raft. What Raft calls information is routine, and

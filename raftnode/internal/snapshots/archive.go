@@ -5,11 +5,15 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 	"hash/crc32"
 	"io"
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/vfs"
+
+	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/scrub"
 )
 
 // An archive is a flat directory as one stream, whose size is known beforehand:
@@ -18,8 +22,11 @@ import (
 //	count times: nameLength(2) size(8) name content checksum(4)
 //
 // The checksum is the CRC-32C of all that precedes it, the other checksums aside.
+// It covers the way between two nodes. Against damage that a file had before, or
+// gets on the other disk, each end also reads it by the file's own checksums.
+//
+// The version is the format of the sender's data directory.
 const (
-	archiveVersion     = 1
 	archiveHeaderBytes = 1 + 4
 	fileOverheadBytes  = 2 + 8 + 4
 )
@@ -61,10 +68,10 @@ func measure(files vfs.FS, dir string) (*archive, error) {
 	return a, nil
 }
 
-func (a *archive) pack(stream io.Writer) error {
+func (a *archive) pack(stream io.Writer, version int) error {
 	sum := crc32.New(castagnoli)
 	to := io.MultiWriter(stream, sum)
-	if err := binary.Write(to, binary.BigEndian, archiveHeader{archiveVersion, uint32(len(a.names))}); err != nil {
+	if err := binary.Write(to, binary.BigEndian, archiveHeader{uint8(version), uint32(len(a.names))}); err != nil {
 		return err
 	}
 	for i, name := range a.names {
@@ -72,7 +79,11 @@ func (a *archive) pack(stream io.Writer) error {
 		if err != nil {
 			return err
 		}
-		file, err := a.files.Open(a.files.PathJoin(a.dir, name))
+		path := a.files.PathJoin(a.dir, name)
+		if err := scrub.File(a.files, path, scrub.Unpaced); err != nil {
+			return err
+		}
+		file, err := a.files.Open(path)
 		if err != nil {
 			return err
 		}
@@ -88,20 +99,25 @@ func (a *archive) pack(stream io.Writer) error {
 }
 
 // unpack writes and syncs each file of an archive in dir, in constant memory.
-func unpack(stream io.Reader, files vfs.FS, dir string) error {
+// It returns the archive's version.
+func unpack(stream io.Reader, files vfs.FS, dir string) (int, error) {
 	sum := crc32.New(castagnoli)
-	from := io.TeeReader(stream, sum)
 	var header archiveHeader
-	if err := binary.Read(from, binary.BigEndian, &header); err != nil {
-		return err
+	if err := binary.Read(io.TeeReader(stream, sum), binary.BigEndian, &header); err != nil {
+		return 0, err
 	}
-	if header.Version != archiveVersion {
-		return fmt.Errorf("it has format %d and this build reads %d: run a newer cadastre", header.Version, archiveVersion)
+	if header.Version > datadir.Format {
+		return 0, fmt.Errorf("it has format %d and this build reads up to %d: run a newer cadastre", header.Version, datadir.Format)
 	}
+	return int(header.Version), unpackFiles(stream, sum, header.Count, files, dir)
+}
+
+func unpackFiles(stream io.Reader, sum hash.Hash32, count uint32, files vfs.FS, dir string) error {
+	from := io.TeeReader(stream, sum)
 	if err := files.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	for range header.Count {
+	for range count {
 		name, err := unpackFile(from, files, dir)
 		if err != nil {
 			return err
@@ -112,6 +128,9 @@ func unpack(stream io.Reader, files vfs.FS, dir string) error {
 		}
 		if stated != computed {
 			return fmt.Errorf("the file %q fails its checksum", name)
+		}
+		if err := scrub.File(files, files.PathJoin(dir, name), scrub.Unpaced); err != nil {
+			return err
 		}
 	}
 	if extra, err := io.Copy(io.Discard, from); err != nil || extra > 0 {

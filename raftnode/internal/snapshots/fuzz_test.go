@@ -11,7 +11,7 @@ import (
 func FuzzSnapshotStream(f *testing.F) {
 	meta, archive := send(f)
 	f.Add(archive)
-	f.Add([]byte(strings.Replace(string(archive), "000004.sst", "../current", 1)))
+	f.Add([]byte(strings.Replace(string(archive), "OPTIONS-04", "../current", 1)))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		if len(stream) == 0 {
 			return // Raft refuses a stream that is shorter than its label

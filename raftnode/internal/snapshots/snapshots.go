@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -31,6 +30,8 @@ type State interface {
 	Record(position Position) error
 	// Checkpoint copies the state to dir, and returns the position that the copy holds.
 	Checkpoint(dir string) (Position, error)
+	// Notice is told why a checkpoint could not be made or read.
+	Notice(err error)
 }
 
 // A Received is a peer's snapshot, unpacked, checked and synced. It is all that
@@ -38,6 +39,7 @@ type State interface {
 type Received struct {
 	Dir      string
 	Position Position
+	Format   int // of the data directory that it came from
 }
 
 // ReadReceived reads what Raft passes to Restore.
@@ -77,7 +79,11 @@ func (s *Store) List() ([]*raft.SnapshotMeta, error) {
 // to a peer, and to hand one that it has just received to the state machine.
 func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	if id == latest {
-		return s.openCheckpoint()
+		position, size, stream, err := s.openCheckpoint()
+		if err != nil {
+			return nil, nil, err
+		}
+		return position.meta(latest, size), stream, nil
 	}
 	received := s.received.Swap(nil)
 	if received == nil || received.Dir != id {
@@ -89,7 +95,7 @@ func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 
 // openCheckpoint labels the stream by what the checkpoint holds, which may be
 // far past the snapshot that Raft asked for. Raft goes by the label.
-func (s *Store) openCheckpoint() (*raft.SnapshotMeta, io.ReadCloser, error) {
+func (s *Store) openCheckpoint() (_ Position, size int64, _ io.ReadCloser, _ error) {
 	s.sending.Add(1)
 	dir := s.dir.NewState()
 	finish := func() error {
@@ -98,18 +104,23 @@ func (s *Store) openCheckpoint() (*raft.SnapshotMeta, io.ReadCloser, error) {
 	}
 	position, err := s.state.Checkpoint(dir)
 	if err != nil {
-		return nil, nil, errors.Join(err, finish())
+		s.state.Notice(err)
+		return position, 0, nil, errors.Join(err, finish())
 	}
 	files, err := measure(s.dir.FS, dir)
 	if err != nil {
-		return nil, nil, errors.Join(err, finish())
+		return position, 0, nil, errors.Join(err, finish())
 	}
 	s.logger.Info("sending a snapshot", "index", position.Index, "bytes", files.size)
 
 	reader, writer := io.Pipe()
 	var packing sync.WaitGroup
-	packing.Go(func() { writer.CloseWithError(files.pack(writer)) })
-	return position.meta(latest, files.size), outgoing{reader, sync.OnceValue(func() error {
+	packing.Go(func() {
+		err := files.pack(writer, s.dir.Format())
+		s.state.Notice(err)
+		writer.CloseWithError(err)
+	})
+	return position, files.size, outgoing{reader, sync.OnceValue(func() error {
 		reader.Close()
 		packing.Wait()
 		return finish()
@@ -141,69 +152,3 @@ func (InPlace) Persist(to raft.SnapshotSink) error {
 
 // Release implements raft.FSMSnapshot.
 func (InPlace) Release() {}
-
-// A sink unpacks a peer's snapshot as it arrives. For a snapshot of this node's
-// own state nothing is written, and it has nothing to do.
-type sink struct {
-	store    *Store
-	dir      string
-	position Position
-
-	pipe     *io.PipeWriter
-	unpacked chan error
-	bytes    int64
-	reported time.Time
-}
-
-const progressInterval = 2 * time.Second
-
-func (k *sink) ID() string { return k.dir }
-
-func (k *sink) Write(data []byte) (int, error) {
-	if k.pipe == nil {
-		reader, writer := io.Pipe()
-		k.pipe, k.unpacked, k.reported = writer, make(chan error, 1), time.Now()
-		go func() {
-			err := unpack(reader, k.store.dir.FS, k.dir)
-			if err != nil {
-				err = fmt.Errorf("unpack the snapshot: %w", err)
-			}
-			reader.CloseWithError(err)
-			k.unpacked <- err
-		}()
-	}
-	if k.bytes += int64(len(data)); time.Since(k.reported) > progressInterval {
-		k.reported = time.Now()
-		k.store.logger.Info("still receiving the snapshot", "received_bytes", k.bytes)
-	}
-	return k.pipe.Write(data)
-}
-
-func (k *sink) Close() error {
-	if k.pipe == nil {
-		return nil
-	}
-	err := k.endStream()
-	if err == nil {
-		err = errors.Join(k.store.dir.Sync(k.dir), k.store.dir.Sync(k.store.dir.Path))
-	}
-	if err != nil {
-		return errors.Join(err, k.store.dir.FS.RemoveAll(k.dir))
-	}
-	k.store.received.Store(&Received{k.dir, k.position})
-	return nil
-}
-
-func (k *sink) Cancel() error {
-	if k.pipe == nil {
-		return nil
-	}
-	_ = k.endStream() // fails, for the stream is cut short
-	return k.store.dir.FS.RemoveAll(k.dir)
-}
-
-func (k *sink) endStream() error {
-	k.pipe.Close()
-	k.pipe = nil
-	return <-k.unpacked
-}

@@ -25,6 +25,8 @@ type files struct {
 
 func (f *files) Recorded() Position { return f.recorded }
 
+func (f *files) Notice(error) {}
+
 func (f *files) Record(position Position) error {
 	f.recorded = position
 	return nil
@@ -52,7 +54,7 @@ var members = raft.Configuration{Servers: []raft.Server{{ID: "n1", Address: "a"}
 func newStore() (*Store, *files) {
 	state := &files{
 		disk:    vfs.NewStrictMem(),
-		content: map[string]string{"000004.sst": "a table", "LOCK": "", "MANIFEST-000001": "a manifest"},
+		content: map[string]string{"OPTIONS-04": "options", "LOCK": "", "marker.manifest": "a marker"},
 		applied: Position{Index: 90, Term: 3, MembersIndex: 1, Members: raft.EncodeConfiguration(members)},
 	}
 	return New(must(datadir.Open(state.disk, "/data")), state, slog.New(slog.DiscardHandler)), state

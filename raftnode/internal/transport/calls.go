@@ -31,6 +31,10 @@ const (
 // A Handler answers one kind of call. Its context ends when the caller leaves.
 type Handler func(ctx context.Context, question []byte) (answer []byte)
 
+// A Download answers one kind of call with a stream of any length. An error
+// before its first write is the caller's; a later one cuts the stream short.
+type Download func(ctx context.Context, question []byte, answer io.Writer) error
+
 // Calls is question and answer between nodes: HTTP inside the port's TLS.
 type Calls struct {
 	server *http.Server
@@ -39,11 +43,11 @@ type Calls struct {
 
 type calleeKey struct{}
 
-// Calls starts to answer with handlers, by name.
-func (p *Port) Calls(handlers map[string]Handler) *Calls {
+// Calls starts to answer with handlers and downloads, by name.
+func (p *Port) Calls(handlers map[string]Handler, downloads map[string]Download) *Calls {
 	c := &Calls{
 		server: &http.Server{
-			Handler:     router(handlers),
+			Handler:     router{handlers, downloads},
 			ReadTimeout: time.Minute,
 			IdleTimeout: calleeIdleTimeout,
 			ErrorLog:    slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
@@ -63,11 +67,15 @@ func (p *Port) Calls(handlers map[string]Handler) *Calls {
 	return c
 }
 
-type router map[string]Handler
+type router struct {
+	handlers  map[string]Handler
+	downloads map[string]Download
+}
 
-func (handlers router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	handle, ok := handlers[strings.TrimPrefix(r.URL.Path, "/")]
-	if !ok {
+func (routes router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name := strings.TrimPrefix(r.URL.Path, "/")
+	handle, download := routes.handlers[name], routes.downloads[name]
+	if handle == nil && download == nil {
 		http.NotFound(w, r)
 		return
 	}
@@ -76,12 +84,70 @@ func (handlers router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	_, _ = w.Write(handle(r.Context(), question)) // the caller has left
+	if handle != nil {
+		_, _ = w.Write(handle(r.Context(), question)) // the caller has left
+		return
+	}
+	answer := &progressWriter{to: w}
+	if err := download(r.Context(), question, answer); err != nil {
+		if answer.began {
+			panic(http.ErrAbortHandler)
+		}
+		http.Error(w, err.Error(), http.StatusConflict)
+	}
+}
+
+// A progressWriter gives up on a reader that takes nothing.
+type progressWriter struct {
+	to    http.ResponseWriter
+	began bool
+}
+
+func (w *progressWriter) Write(data []byte) (int, error) {
+	w.began = true
+	if err := http.NewResponseController(w.to).SetWriteDeadline(time.Now().Add(senderIdleTimeout)); err != nil {
+		return 0, err
+	}
+	return w.to.Write(data)
+}
+
+// Download lends read the answer to a call, and gives up on one that stalls.
+func (c *Calls) Download(ctx context.Context, from Member, name string, question []byte, read func(io.Reader) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stalled := time.AfterFunc(2*receiverIdleTimeout, cancel)
+	defer stalled.Stop()
+	answer, err := c.send(ctx, from, name, question)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	return read(progressReader{answer, stalled})
+}
+
+type progressReader struct {
+	io.Reader
+	stalled *time.Timer
+}
+
+func (r progressReader) Read(buffer []byte) (int, error) {
+	r.stalled.Reset(receiverIdleTimeout)
+	defer r.stalled.Stop()
+	return r.Reader.Read(buffer)
 }
 
 // Ask makes one call, never repeated. After an *UnreachedError the handler has
 // not run; after any other error it may have.
 func (c *Calls) Ask(ctx context.Context, to Member, name string, question []byte) ([]byte, error) {
+	answer, err := c.send(ctx, to, name, question)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+func (c *Calls) send(ctx context.Context, to Member, name string, question []byte) (io.ReadCloser, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, calleeKey{}, to), &httptrace.ClientTrace{
 		// A second GetConn follows only an attempt that wrote nothing.
@@ -100,11 +166,15 @@ func (c *Calls) Ask(ctx context.Context, to Member, name string, question []byte
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, &UnreachedError{to.Raft, fmt.Errorf("it answers %s to the call %q", response.Status, name)}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
 	}
-	return io.ReadAll(response.Body)
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusConflict {
+		refusal, err := io.ReadAll(response.Body)
+		return nil, errors.Join(errors.New(strings.TrimSpace(string(refusal))), err)
+	}
+	return nil, &UnreachedError{to.Raft, fmt.Errorf("it answers %s to the call %q", response.Status, name)}
 }
 
 // Close lets the calls that are being answered finish, until ctx ends.

@@ -43,6 +43,7 @@ type greeting struct {
 	Cluster  string
 	From     Member
 	To       string // an instance, or empty for whichever member listens there
+	ToID     string // that instance's id, for a node that has forgotten it
 }
 
 // A Port is a node's end of all its peer connections.
@@ -122,6 +123,9 @@ func (p *Port) welcome(raw net.Conn) {
 	err := errors.Join(conn.SetDeadline(time.Now().Add(greetingTimeout)), receive(conn, &hello))
 	if err == nil {
 		refusal := p.judge(hello)
+		if hello.Cluster == p.cluster {
+			p.heard.Add(hello.From.Instance, p.Locate(hello.From))
+		}
 		if err = errors.Join(send(conn, refusal), conn.SetDeadline(time.Time{})); refusal != "" {
 			err = errors.New(refusal)
 		}
@@ -134,7 +138,6 @@ func (p *Port) welcome(raw net.Conn) {
 		}
 		return
 	}
-	p.heard.Add(hello.From.Instance, p.Locate(hello.From))
 	p.inboxes[hello.Protocol].deliver(conn)
 }
 
@@ -158,6 +161,9 @@ func (p *Port) Locate(m Member) Member {
 	return m
 }
 
+// Heard returns the members that have called, whomever they sought.
+func (p *Port) Heard() []Member { return p.heard.Values() }
+
 // An UnreachedError means that no connection was made, so nothing was sent.
 type UnreachedError struct {
 	Address string
@@ -180,7 +186,7 @@ func (p *Port) dial(ctx context.Context, to Member, speak protocol) (net.Conn, e
 	conn := tls.Client(p.own(raw), p.tls)
 	var refusal string
 	if err = conn.SetDeadline(deadline); err == nil {
-		err = send(conn, greeting{speak, p.cluster, p.self, to.Instance})
+		err = send(conn, greeting{speak, p.cluster, p.self, to.Instance, to.ID})
 	}
 	if err == nil {
 		err = errors.Join(receive(conn, &refusal), conn.SetDeadline(time.Time{}))

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -26,12 +26,22 @@ const (
 
 // A Host is the node that a Raft transport serves.
 type Host interface {
-	// Replicates reports whether this node still leads in term, with a member at address.
-	Replicates(term uint64, address raft.ServerAddress) bool
+	// Standing returns how the node stands in Raft just now.
+	Standing() Standing
 	// Install answers an offer of a snapshot. It may call install, which lets
 	// Raft take the snapshot in. No other message reaches Raft's loop meanwhile.
 	Install(offer *raft.InstallSnapshotRequest, install func() raft.RPCResponse) raft.RPCResponse
 }
+
+// A Standing is a node's place in Raft. The zero value is that of a node that is starting.
+type Standing struct {
+	State   raft.RaftState
+	Term    uint64
+	Leader  raft.ServerID
+	Servers []raft.Server
+}
+
+func (s Standing) leads(term uint64) bool { return s.State == raft.Leader && s.Term == term }
 
 // Raft is Raft's network transport, with the corrections that it needs. It
 // outlives any one raft.Raft.
@@ -44,8 +54,9 @@ type Raft struct {
 	leaderCommit atomic.Uint64
 	followers    *lru.Cache[raft.ServerID, *follower]
 
-	heartbeatMu sync.RWMutex
-	heartbeat   func(raft.RPC)
+	self       raft.ServerID
+	muted      atomic.Bool
+	heartbeats chan raft.RPC // one that has been answered, on its way to Raft's loop
 }
 
 // network leaves out Close, which Raft would call when it stops, and keeps
@@ -94,7 +105,7 @@ func (p *Port) Raft(host Host, logger hclog.Logger) *Raft {
 		MaxRPCsInFlight:         1,
 		MsgpackUseNewTimeFormat: true,
 	})
-	t := &Raft{network: inner, host: host, open: p.open, incoming: make(chan raft.RPC)}
+	t := &Raft{network: inner, host: host, open: p.open, incoming: make(chan raft.RPC), self: raft.ServerID(p.self.ID), heartbeats: make(chan raft.RPC, 1)}
 	t.followers, _ = lru.New[raft.ServerID, *follower](rememberedPeers) // fails only on a size below 1
 	inner.SetHeartbeatHandler(t.takeHeartbeat)
 	p.closeRaft = inner.Close
@@ -102,85 +113,35 @@ func (p *Port) Raft(host Host, logger hclog.Logger) *Raft {
 	return t
 }
 
-// Consumer implements raft.Transport.
-func (t *Raft) Consumer() <-chan raft.RPC { return t.incoming }
+var (
+	errMuted = errors.New("the node takes no part in Raft until it is repaired")
+	// ErrDeposed is for a message that Raft had ready as it lost the lead.
+	ErrDeposed = errors.New("the node no longer leads in that term")
+)
 
-// SetHeartbeatHandler implements raft.Transport. Call it with nil before Raft
-// stops: heartbeats bypass Raft's loop, and could write to a closed log.
-func (t *Raft) SetHeartbeatHandler(handle func(raft.RPC)) {
-	t.heartbeatMu.Lock()
-	defer t.heartbeatMu.Unlock()
-	t.heartbeat = handle
+// Mute cuts Raft off from its peers, in both directions, or ends that.
+func (t *Raft) Mute(muted bool) { t.muted.Store(muted) }
+
+func (t *Raft) header() raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.self), Addr: t.EncodePeer(t.self, t.LocalAddr())}
 }
 
-var errStopped = errors.New("raft is not running")
-
-func (t *Raft) takeHeartbeat(rpc raft.RPC) {
-	t.heartbeatMu.RLock()
-	defer t.heartbeatMu.RUnlock()
-	if t.heartbeat == nil {
-		rpc.Respond(&raft.AppendEntriesResponse{}, errStopped)
-		return
+// asLeader sends a message that has been put together, if the node still leads.
+// Raft goes on reading the log for a deposed leader while its successor rewrites
+// that, and would send entries of both under the old term.
+func (t *Raft) asLeader(term uint64, send func() error) error {
+	switch {
+	case t.muted.Load():
+		return errMuted
+	case !t.host.Standing().leads(term):
+		return ErrDeposed
 	}
-	t.heartbeat(rpc)
-}
-
-// relay hands Raft the messages from its peers, one at a time.
-func (t *Raft) relay() {
-	for {
-		select {
-		case <-t.open.Done():
-			return
-		case rpc := <-t.network.Consumer():
-			switch message := rpc.Command.(type) {
-			case *raft.InstallSnapshotRequest:
-				t.relaySnapshot(rpc, message)
-				continue
-			case *raft.AppendEntriesRequest:
-				t.leaderCommit.Store(message.LeaderCommitIndex)
-				// Raft commits up to the end of the follower's own log, though
-				// only the part that this message reaches is known to match.
-				message.LeaderCommitIndex = min(message.LeaderCommitIndex, lastIndex(message))
-			}
-			t.pass(rpc)
-		}
-	}
-}
-
-func (t *Raft) pass(rpc raft.RPC) {
-	select {
-	case t.incoming <- rpc:
-	case <-t.open.Done():
-	}
-}
-
-func (t *Raft) relaySnapshot(rpc raft.RPC, offer *raft.InstallSnapshotRequest) {
-	response := t.host.Install(offer, func() raft.RPCResponse {
-		answered := make(chan raft.RPCResponse, 1)
-		t.pass(raft.RPC{Command: offer, Reader: rpc.Reader, RespChan: answered})
-		select {
-		case response := <-answered:
-			return response
-		case <-t.open.Done():
-			return raft.RPCResponse{Error: errStopped}
-		}
-	})
-	if t.open.Err() != nil {
-		return // Raft may still be reading
-	}
-	go func() {
-		// The sender reads no answer until it has sent everything.
-		_, _ = io.Copy(io.Discard, rpc.Reader)
-		rpc.RespChan <- response
-	}()
+	return send()
 }
 
 func lastIndex(message *raft.AppendEntriesRequest) uint64 {
 	return message.PrevLogEntry + uint64(len(message.Entries))
 }
-
-// LeaderCommit is the commit index that a leader last told this node.
-func (t *Raft) LeaderCommit() uint64 { return t.leaderCommit.Load() }
 
 // Matched returns how much of the log a peer is known to hold, and whether it
 // has answered this node, as its leader, within the given time.
@@ -215,7 +176,7 @@ func (t *Raft) AppendEntries(id raft.ServerID, to raft.ServerAddress, message *r
 		}
 	}
 	heartbeat := lastIndex(message) == 0
-	if err := t.network.AppendEntries(id, to, message, answer); err != nil {
+	if err := t.asLeader(message.Term, func() error { return t.network.AppendEntries(id, to, message, answer) }); err != nil {
 		if !heartbeat {
 			t.awaitPeer(id, to, message.Term)
 		}
@@ -231,7 +192,7 @@ func (t *Raft) AppendEntries(id raft.ServerID, to raft.ServerAddress, message *r
 
 // InstallSnapshot implements raft.Transport.
 func (t *Raft) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, offer *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
-	err := t.network.InstallSnapshot(id, to, offer, answer, data)
+	err := t.asLeader(offer.Term, func() error { return t.network.InstallSnapshot(id, to, offer, answer, data) })
 	if err != nil {
 		if checkpoint, ok := data.(io.Closer); ok {
 			checkpoint.Close() // it pins files, and the wait may be long
@@ -246,29 +207,39 @@ func (t *Raft) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, offer *r
 // back off so far that one who returns waits ten seconds for its first entry.
 func (t *Raft) awaitPeer(id raft.ServerID, address raft.ServerAddress, term uint64) {
 	failed := time.Now()
-	for !t.follower(id).heardSince(failed) && t.open.Err() == nil && t.host.Replicates(term, address) {
+	for !t.follower(id).heardSince(failed) && t.open.Err() == nil {
+		standing := t.host.Standing()
+		if !standing.leads(term) || !slices.ContainsFunc(standing.Servers, func(s raft.Server) bool { return s.Address == address }) {
+			return
+		}
 		time.Sleep(peerPollInterval)
 	}
 }
 
 // RequestPreVote implements raft.WithPreVote.
 func (t *Raft) RequestPreVote(id raft.ServerID, to raft.ServerAddress, message *raft.RequestPreVoteRequest, answer *raft.RequestPreVoteResponse) error {
-	return pastStaleConnections(func() error { return t.network.RequestPreVote(id, to, message, answer) })
+	return t.pastStaleConnections(func() error { return t.network.RequestPreVote(id, to, message, answer) })
 }
 
 // RequestVote implements raft.Transport.
 func (t *Raft) RequestVote(id raft.ServerID, to raft.ServerAddress, message *raft.RequestVoteRequest, answer *raft.RequestVoteResponse) error {
-	return pastStaleConnections(func() error { return t.network.RequestVote(id, to, message, answer) })
+	return t.pastStaleConnections(func() error { return t.network.RequestVote(id, to, message, answer) })
 }
 
-// TimeoutNow implements raft.Transport.
-func (t *Raft) TimeoutNow(id raft.ServerID, to raft.ServerAddress, message *raft.TimeoutNowRequest, answer *raft.TimeoutNowResponse) error {
-	return pastStaleConnections(func() error { return t.network.TimeoutNow(id, to, message, answer) })
+// AskToLead has a follower start an election at once, which its peers do not
+// hold against it that they have a leader.
+func (t *Raft) AskToLead(follower raft.Server) error {
+	return t.pastStaleConnections(func() error {
+		return t.TimeoutNow(follower.ID, follower.Address, &raft.TimeoutNowRequest{RPCHeader: t.header()}, new(raft.TimeoutNowResponse))
+	})
 }
 
 // pastStaleConnections repeats a message that is safe to repeat. Between
 // elections the pooled connections go stale, and each would cost a whole round.
-func pastStaleConnections(send func() error) error {
+func (t *Raft) pastStaleConnections(send func() error) error {
+	if t.muted.Load() {
+		return errMuted
+	}
 	err := send()
 	for range pooledPerPeer {
 		var unreached *UnreachedError

@@ -21,12 +21,21 @@ var key = bytes.Repeat([]byte{1}, 32)
 
 type peer struct {
 	*Port
-	calls   *Calls
-	raft    *Raft
-	leading atomic.Bool
+	calls    *Calls
+	raft     *Raft
+	standing atomic.Pointer[Standing]
 }
 
-func (p *peer) Replicates(uint64, raft.ServerAddress) bool { return p.leading.Load() }
+func (p *peer) Standing() Standing {
+	if standing := p.standing.Load(); standing != nil {
+		return *standing
+	}
+	return Standing{}
+}
+
+func (p *peer) lead(term uint64, follower *peer) {
+	p.standing.Store(&Standing{State: raft.Leader, Term: term, Servers: []raft.Server{{ID: raft.ServerID(follower.self.ID), Address: follower.self.Address()}}})
+}
 
 func (p *peer) Install(_ *raft.InstallSnapshotRequest, install func() raft.RPCResponse) raft.RPCResponse {
 	return install()
@@ -46,7 +55,7 @@ func startPeer(t *testing.T, id, cluster string, key []byte, moves int) *peer {
 	p.calls = p.Calls(map[string]Handler{
 		"echo": func(_ context.Context, question []byte) []byte { return question },
 		"die":  func(context.Context, []byte) []byte { panic(http.ErrAbortHandler) },
-	})
+	}, nil)
 	t.Cleanup(func() { p.Close() })
 	return p
 }
@@ -143,6 +152,7 @@ func TestRaftGetsPreVoteAndNoPipeline(t *testing.T) {
 
 func TestAppendIsCappedInBytesAndCommitsOnlyWhatItCarries(t *testing.T) {
 	a, b := startPair(t)
+	a.lead(1, b)
 	message := &raft.AppendEntriesRequest{Term: 1, PrevLogEntry: 10, LeaderCommitIndex: 50}
 	for i := range uint64(8) {
 		message.Entries = append(message.Entries, &raft.Log{Index: 11 + i, Data: make([]byte, maxAppendBytes/2)})
@@ -176,14 +186,14 @@ func (c closeNotice) Close() error {
 func TestDeadPeerCostsOneCheckpoint(t *testing.T) {
 	a, b := startPair(t)
 	b.Close()
-	a.leading.Store(true)
+	a.lead(0, b)
 	checkpoint := closeNotice{strings.NewReader("x"), make(chan struct{})}
 	go func() {
 		<-checkpoint.closed
-		a.leading.Store(false)
+		a.standing.Store(nil)
 	}()
 	err := a.raft.InstallSnapshot("b", b.self.Address(), &raft.InstallSnapshotRequest{Size: 1}, new(raft.InstallSnapshotResponse), checkpoint)
-	if err == nil || a.leading.Load() {
+	if err == nil || a.standing.Load() != nil {
 		t.Fatalf("Raft was free to try again while the peer was dead: %v", err)
 	}
 }

@@ -11,18 +11,48 @@ import (
 
 const stablePrefix = "s"
 
-// currentTerm is the name under which Raft keeps its term.
-var currentTerm = []byte("CurrentTerm")
+// The names under which Raft keeps its term and its vote.
+var (
+	currentTerm  = []byte("CurrentTerm")
+	lastVoteTerm = []byte("LastVoteTerm")
+	lastVoteFor  = []byte("LastVoteCand")
+)
 
-// Set implements raft.StableStore.
+func stableKey(name []byte) []byte { return append([]byte(stablePrefix), name...) }
+
+// Set implements raft.StableStore. Raft sets the term of a vote and then its
+// candidate. A crash between the two would give the former candidate a vote in
+// the new term, whatever its log (hashicorp/raft#661), so they are one write here.
 func (l *Log) Set(name, value []byte) error {
-	return l.db.Set(append([]byte(stablePrefix), name...), value, pebble.Sync)
+	if bytes.Equal(name, lastVoteTerm) {
+		l.voteTerm = value
+		return nil
+	}
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	write := l.db.NewBatch()
+	defer write.Close()
+	err := write.Set(stableKey(name), value, nil)
+	if bytes.Equal(name, lastVoteFor) {
+		err = errors.Join(err, write.Set(stableKey(lastVoteTerm), l.voteTerm, nil))
+	}
+	return errors.Join(err, write.Commit(pebble.Sync))
 }
 
 // Get implements raft.StableStore. A missing name is nil, and no error: Raft
 // gives up on any error but one that it recognises by its text.
 func (l *Log) Get(name []byte) ([]byte, error) {
-	value, closer, err := l.db.Get(append([]byte(stablePrefix), name...))
+	value, err := l.get(name)
+	if err != nil {
+		l.Unreadable(fmt.Errorf("cannot read %s in the write-ahead log: %w", name, err))
+	}
+	return value, err
+}
+
+func (l *Log) get(name []byte) ([]byte, error) {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	value, closer, err := l.db.Get(stableKey(name))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	}
@@ -60,4 +90,32 @@ func (l *Log) RaiseTerm(term uint64) error {
 		return err
 	}
 	return l.SetUint64(currentTerm, term)
+}
+
+// Promises are the term that a node has reached, and its last vote.
+type Promises struct {
+	Term, VoteTerm uint64
+	VotedFor       []byte
+}
+
+// Promises returns as much of them as can be read.
+func (l *Log) Promises() Promises {
+	var p Promises
+	if term, _ := l.get(currentTerm); len(term) == 8 {
+		p.Term = binary.BigEndian.Uint64(term)
+	}
+	if voteTerm, _ := l.get(lastVoteTerm); len(voteTerm) == 8 {
+		p.VoteTerm = binary.BigEndian.Uint64(voteTerm)
+		p.VotedFor, _ = l.get(lastVoteFor)
+	}
+	return p
+}
+
+// Keep carries promises over from a log that was replaced. Raft must not be running.
+func (l *Log) Keep(p Promises) error {
+	err := l.RaiseTerm(max(p.Term, p.VoteTerm))
+	if err == nil && p.VotedFor != nil {
+		err = errors.Join(l.SetUint64(lastVoteTerm, p.VoteTerm), l.Set(lastVoteFor, p.VotedFor))
+	}
+	return err
 }

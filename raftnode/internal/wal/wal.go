@@ -17,9 +17,11 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/scrub"
 )
 
 const (
@@ -29,9 +31,20 @@ const (
 
 // A Log is a run of entries without gaps. It is safe for concurrent use.
 type Log struct {
-	db      *pebble.DB
+	// Unreadable is told of an entry or a value that cannot be read. It may return
+	// only once nothing that Raft does next reaches a peer or the state machine.
+	// Open sets it to end the process.
+	Unreadable func(error)
+
+	dir     string
+	files   vfs.FS
 	fatal   func(error)
 	written atomic.Uint64
+
+	// replacing is held to use db from outside Raft, which is stopped while it is replaced.
+	replacing sync.RWMutex
+	db        *pebble.DB
+	voteTerm  []byte // until the candidate is set too
 
 	// writing orders appends and deletions. It is held across the sync, and mu
 	// is not, so that replication never waits for the disk to read.
@@ -45,20 +58,48 @@ type Log struct {
 // Open opens or creates the log in dir. It takes over options, whose logger
 // must end the process on Fatalf: Pebble reports a failed sync in no other way.
 func Open(dir string, options *pebble.Options) (*Log, error) {
+	l := &Log{dir: dir, files: options.FS, fatal: func(err error) { options.Logger.Fatalf("%v", err) }}
+	l.Unreadable = l.fatal
+	if err := l.open(options); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Log) open(options *pebble.Options) (err error) {
 	// A small memtable has Pebble soon write over its old journals, which halves
 	// the cost of a sync: a file that does not grow has no metadata to sync.
 	options.MemTableSize, options.MemTableStopWritesThreshold = 1<<20, 32
 	// Entries arrive in key order, are seldom read back and die young: not worth compressing or filtering.
 	options.Levels = []pebble.LevelOptions{{Compression: pebble.NoCompression, BlockSize: 32 << 10, TargetFileSize: 32 << 20}}
-	db, err := pebble.Open(dir, options)
-	if err != nil {
-		return nil, fmt.Errorf("open the write-ahead log: %w", err)
+	if l.db, err = pebble.Open(l.dir, options); err != nil {
+		return fmt.Errorf("open the write-ahead log: %w", err)
 	}
-	l := &Log{db: db, fatal: func(err error) { options.Logger.Fatalf("%v", err) }}
 	if err := l.findEnds(); err != nil {
-		return nil, errors.Join(fmt.Errorf("read the write-ahead log: %w", err), db.Close())
+		return errors.Join(fmt.Errorf("read the write-ahead log: %w", err), l.db.Close())
 	}
-	return l, nil
+	return nil
+}
+
+// Replace closes the log, lets takeAway move its files, and goes on as an empty
+// log. Raft must not be running. After an error the log is of no use.
+func (l *Log) Replace(takeAway func() error, options *pebble.Options) error {
+	l.replacing.Lock()
+	defer l.replacing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.first, l.last, l.recent = 0, 0, recent{}
+	if err := errors.Join(l.db.Close(), takeAway()); err != nil {
+		return err
+	}
+	return l.open(options)
+}
+
+// Files lists what a scrub should read.
+func (l *Log) Files() ([]string, error) {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return scrub.Files(l.files, l.dir, l.db)
 }
 
 func (l *Log) findEnds() error {
@@ -109,7 +150,11 @@ func (l *Log) IsMonotonic() bool { return true }
 func (l *Log) WrittenBytes() uint64 { return l.written.Load() }
 
 // DiskBytes is the room that the log takes.
-func (l *Log) DiskBytes() uint64 { return l.db.Metrics().DiskSpaceUsage() }
+func (l *Log) DiskBytes() uint64 {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.db.Metrics().DiskSpaceUsage()
+}
 
 // GetLog implements raft.LogStore. Raft compares ErrLogNotFound with ==, so it
 // is never wrapped.
@@ -129,9 +174,10 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		return raft.ErrLogNotFound
 	}
 	if err != nil {
-		// Raft would panic at a start, and otherwise try again for ever.
-		l.fatal(fmt.Errorf("cannot read entry %d of the write-ahead log: %w", index, err))
-		return err
+		// Given the error, Raft would panic, or try again for ever.
+		l.Unreadable(fmt.Errorf("cannot read entry %d of the write-ahead log: %w", index, err))
+		*entry = raft.Log{Index: index, Type: raft.LogNoop}
+		return nil
 	}
 	defer closer.Close()
 	if len(value) < entryHeaderBytes {
@@ -201,6 +247,7 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 // DeleteRange removes the entries from one index through another, at either
 // end of the log.
 func (l *Log) DeleteRange(from, through uint64) error {
+	defer datadir.OnDiskPanic(l.fatal)
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	first, last := l.Ends()
