@@ -110,7 +110,14 @@ func TestStepsGoOnAfterASnapshotAndAFailover(t *testing.T) {
 	})
 	_, followers := splitLeader(t, others...)
 	followers[0].assertSeesBothEnd(t)
-	leader.launch(t)
+	end := leader.launch(t).seq(t, Freshness{Linearizable: true})
+	for _, node := range nodes {
+		until(t, "the erased text is out of the log", func() bool {
+			store := node.machine.Hold()
+			defer store.Release()
+			return store.HistorySeq() >= end
+		})
+	}
 	assertAgree(t, nodes...)
 }
 

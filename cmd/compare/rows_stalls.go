@@ -24,7 +24,7 @@ type stallTrial struct {
 	nextWrite          int
 	nextSpot           int // counts down from the last, away from those of the other writes
 	succeeded, refused int // of the other writes
-	commands           int // in a list; halved while the node refuses the list as too large
+	commands           int // in the next list or batch
 }
 
 func (l *lab) stallsRow(ctx context.Context) error {

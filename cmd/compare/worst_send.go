@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -12,7 +13,8 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// repeat sends one worst request after another for the length of a turn, and until one has been taken.
+// repeat sends one worst request after another for two thirds of a turn, and until
+// one has been taken. It shortens a list or a batch that costs more than the node allows.
 func (s *stallTrial) repeat(ctx context.Context, w worst) error {
 	s.commands = world.MaxCommands
 	for began, taken := time.Now(), false; !taken || time.Since(began) < s.lab.Duration*2/3; {
@@ -26,7 +28,7 @@ func (s *stallTrial) repeat(ctx context.Context, w worst) error {
 			return err
 		case status < 300, w.refused && status < 500:
 			taken = true
-		case status == http.StatusRequestEntityTooLarge && s.commands > 1:
+		case s.commands > 1 && (status == http.StatusRequestEntityTooLarge || bytes.Contains(answer, []byte(world.BatchFailed))):
 			s.commands = s.commands * 3 / 4
 		default:
 			return fmt.Errorf("the answer was %d %.300s", status, answer)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/pebble/vfs"
+
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/rules"
@@ -114,7 +116,10 @@ func TestOnlyLargeWorkOfTheNewFormatGoesInSteps(t *testing.T) {
 		{"the first format", rules.First, 300, 300, 300, "", atOnce, "config_changed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			g := newGame(t, `{"stats":{"gold":{}}}`)
+			g := &game{t: t, disk: vfs.NewMem(), now: 1}
+			g.open()
+			defer func() { must(t, g.store.Close()) }()
+			g.eventsOf(c.format, world.System, &world.CreateWorld{ID: "test", Settings: `{"stats":{"gold":{}}}`})
 			g.giveCities("ada", c.cities, c.data)
 			g.giveTimers("ada", c.timers)
 			g.giveGold(c.players)
