@@ -69,13 +69,13 @@ func TestCommands(t *testing.T) {
 
 	t.Log("put makes a version only of what is new")
 	matches(t, node.Run("batch", "put", "greet", good).OK(t), "as of event 2, callable by server")
-	matches(t, node.Run("batch", "put", "greet", good).OK(t), "as of event 2,")
+	matches(t, node.Run("batch", "put", "greet", good).OK(t), "as of event 3,") // which holds only the receipt
 	piped := harness.Command(t, "batch", "put", "¿qué tal?", "-", "--callable-by", "players", "--url", node.URL())
 	piped.Stdin = strings.NewReader(greeter)
 	harness.Finish(t, piped).OK(t)
 
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(greeter)))
-	matches(t, node.Run("batch", "list").OK(t), `^NAME.*\ngreet +2 +server +`+hash[:12]+`\n¿qué tal\? +3 +players +`)
+	matches(t, node.Run("batch", "list").OK(t), `^NAME.*\ngreet +2 +server +`+hash[:12]+`\n¿qué tal\? +4 +players +`)
 	var listed []client.Batch
 	if err := json.Unmarshal([]byte(node.Run("batch", "list", "--json").OK(t)), &listed); err != nil || len(listed) != 2 || listed[0].Hash != hash {
 		t.Errorf("listed %+v: %v", listed, err)
