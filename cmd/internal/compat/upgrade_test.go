@@ -114,10 +114,13 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 		if alarm := alarms.FindString(node.Log()); alarm != "" {
 			t.Errorf("%s logged: %s", node.ID, alarm)
 		}
+		if repairs := metric(t, node, "repairs_total"); repairs != 0 {
+			t.Errorf("%s repaired itself %v times", node.ID, repairs)
+		}
 	}
 }
 
-var alarms = regexp.MustCompile(`(?i).*(diverge|damage|repair|panic).*`)
+var alarms = regexp.MustCompile(`(?i).*(condition=|diverge|damage|repair|panic).*`)
 
 // stage makes a change under load, plays on, and compares the nodes.
 func (u upgrade) stage(name string, change func()) {
