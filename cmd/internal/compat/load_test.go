@@ -113,6 +113,7 @@ func (l *load) playRound(tokens map[string]string, random *rand.Rand) {
 	for i, line := range strings.Split(script, "\n") {
 		words := strings.Fields(line)
 		r := request{tokens[words[1]], fmt.Sprint(round, "/", i), words[2], words[3], strings.Join(words[4:], " ")}
+		time.Sleep(5 * time.Millisecond) // so that the load leaves room for other tests
 		got := l.settle(r, random)
 		status, lasting := strings.CutSuffix(words[0], "*")
 		switch {
@@ -132,7 +133,7 @@ func (l *load) playRound(tokens map[string]string, random *rand.Rand) {
 	l.rounds.Add(1)
 }
 
-// settle gives up only when the test ends or fails. Its pause leaves the nodes room on a small machine.
+// settle gives up only when the test ends or fails.
 func (l *load) settle(r request, random *rand.Rand) (got answer) {
 	ctx, cancel := context.WithTimeout(l.t.Context(), harness.Patience)
 	defer cancel()
