@@ -3,6 +3,7 @@ package raftnode
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -63,19 +64,29 @@ func withStorage(config Config, use func(storage) error) error {
 // for good, and returns its newest event. The node keeps every entry that it
 // holds. Writes that never reached it are lost and their numbers are used again,
 // so a new epoch starts. The former members can no longer connect to it.
-func Recover(config Config) (seq world.Seq, err error) {
+func Recover(config Config) (seq world.Seq, err error) { return RecoverSkipping(config) }
+
+// RecoverSkipping is Recover for a world that is stuck on entries of the write-ahead
+// log which cannot be applied. It passes over those with the given indexes: their
+// requests are lost, and the later ones are decided without them.
+func RecoverSkipping(config Config, entries ...uint64) (seq world.Seq, err error) {
 	err = withStorage(config, func(s storage) error {
 		identity := s.dir.Identity
 		_, last := s.log.Ends()
 		if identity.Unfinished == restoreCommand || s.machine.Seq() == 0 && last == 0 {
 			return fmt.Errorf("%s holds no world to recover", s.dir.Path)
 		}
+		for _, index := range entries {
+			if err := s.checkSkippable(index); err != nil {
+				return err
+			}
+		}
 		// From here the state holds entries that the old cluster may never commit.
 		identity.Unfinished = recoverCommand
 		if err := s.dir.Save(identity); err != nil {
 			return err
 		}
-		if err := s.applyWholeLog(); err != nil {
+		if err := s.applyWholeLog(entries); err != nil {
 			return err
 		}
 		seq, err = s.startEpoch()
@@ -90,11 +101,29 @@ const (
 	restoreCommand = "restore"
 )
 
+// checkSkippable refuses an index that must be a mistake, before anything is changed.
+func (s storage) checkSkippable(index uint64) error {
+	_, last := s.log.Ends()
+	switch applied := s.machine.Applied(); {
+	case index <= applied && s.dir.Identity.Unfinished == recoverCommand:
+		return nil // an earlier try may have skipped it
+	case index <= applied:
+		return fmt.Errorf("entry %d cannot be skipped, as this node has applied all up to entry %d", index, applied)
+	case index > last:
+		return fmt.Errorf("entry %d cannot be skipped, as the write-ahead log ends at entry %d", index, last)
+	}
+	return nil
+}
+
 // applyWholeLog stops at a gap, for what follows one means nothing.
-func (s storage) applyWholeLog() error {
+func (s storage) applyWholeLog(skipped []uint64) error {
 	for {
-		var entry raft.Log
-		err := s.log.GetLog(s.machine.Applied()+1, &entry)
+		// One that is skipped is not even read, as that may be what fails.
+		entry := raft.Log{Index: s.machine.Applied() + 1, Term: s.machine.Position().Term, Type: raft.LogNoop}
+		var err error
+		if !slices.Contains(skipped, entry.Index) {
+			err = s.log.GetLog(entry.Index, &entry)
+		}
 		if errors.Is(err, raft.ErrLogNotFound) {
 			return s.log.Clear()
 		}
@@ -116,7 +145,11 @@ func (s storage) startEpoch() (world.Seq, error) {
 	if err != nil {
 		return 0, err
 	}
-	entry := machine.NewEntry(parcel.Format, world.TimeOf(time.Now()), parcel.Requests)
+	// A world of the first format stays one that the build before can open.
+	store := s.machine.Hold()
+	format := max(parcel.Format, store.Format())
+	store.Release()
+	entry := machine.NewEntry(format, world.TimeOf(time.Now()), parcel.Requests)
 	if _, err := s.machine.Replay([]*raft.Log{{Index: s.machine.Applied() + 1, Term: s.machine.Position().Term, Data: entry}}); err != nil {
 		return 0, err
 	}
