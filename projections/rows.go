@@ -16,6 +16,7 @@ const (
 
 	buddyPrefix      = "b" // player / buddy
 	cityPrefix       = "c" // path
+	clockDayKey      = "d" // see byClock
 	erasurePrefix    = "e" // seq
 	headKey          = "h"
 	invitationPrefix = "i" // clan / player

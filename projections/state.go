@@ -93,6 +93,17 @@ func (s *State) get(key string) string {
 	return s.source.get(key)
 }
 
+// getUnlessDropped is get for a row that may lie in a range which waits to be deleted.
+func (s *State) getUnlessDropped(key string) string {
+	for layer := s; layer != nil; layer = layer.parent {
+		row, held := layer.changed[key]
+		if held || slices.ContainsFunc(layer.dropped, func(keys keyRange) bool { return keys.from <= key && key < keys.to }) {
+			return row
+		}
+	}
+	return s.source.get(key)
+}
+
 func (s *State) changedRow(key string) (row string, held bool) {
 	for layer := s; layer != nil && !held; layer = layer.parent {
 		row, held = layer.changed[key]
@@ -113,7 +124,7 @@ func (s *State) put(key, row string) {
 	}
 }
 
-// drop deletes a range of rows that no rule or fold reads again.
+// drop deletes a range of rows that no rule or fold reads again, but by getUnlessDropped.
 func (s *State) drop(keys keyRange) {
 	changed := s.sortedKeys().between(keys, nil)
 	for key, more := changed.next(); more; key, more = changed.next() {

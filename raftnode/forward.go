@@ -15,7 +15,7 @@ import (
 const (
 	// The question is format(1) count(4) requests. The answer is a world.Result
 	// with the leader's newest Seq, and either the Results or one Rejection for all.
-	// Its Value holds the Cost of each result as a varint; an older leader leaves that out.
+	// Its Value holds Cost and Logged of each result as varints; an older leader leaves that out.
 	parcelCall = "parcel"
 	// The question is a world.Request that holds a world.Call; the answer is as above.
 	scriptCall = "script"
@@ -96,7 +96,7 @@ func (n *Node) answerScript(ctx context.Context, question []byte) []byte {
 func encodeAnswer(results []world.Result, seq world.Seq, err error) []byte {
 	var costs []byte
 	for i := range results {
-		costs = binary.AppendUvarint(costs, uint64(results[i].Cost))
+		costs = binary.AppendUvarint(binary.AppendUvarint(costs, uint64(results[i].Cost)), uint64(results[i].Logged))
 	}
 	return world.Encode(nil, &world.Result{Seq: seq, Results: results, Rejection: asRejection(err), Value: world.JSON(costs)})
 }
@@ -104,12 +104,13 @@ func encodeAnswer(results []world.Result, seq world.Seq, err error) []byte {
 // restoreCosts gives the results of an answer the costs that came with it.
 func restoreCosts(answer *world.Result) {
 	costs := []byte(answer.Value)
-	for i := range answer.Results {
+	next := func() int {
 		cost, size := binary.Uvarint(costs)
-		if size <= 0 {
-			return
-		}
-		answer.Results[i].Cost, costs = int(cost), costs[size:]
+		costs = costs[max(size, 0):]
+		return int(cost)
+	}
+	for i := range answer.Results {
+		answer.Results[i].Cost, answer.Results[i].Logged = next(), next()
 	}
 }
 

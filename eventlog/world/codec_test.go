@@ -26,7 +26,7 @@ func fill(v reflect.Value, random *rand.Rand, depth int) {
 		v.SetString(strings.Repeat("é", 1+random.IntN(100)))
 	case reflect.Bool:
 		v.SetBool(true)
-	case reflect.Int: // only Result.Cost is one, and it is not encoded
+	case reflect.Int: // only the costs of a Result are, and they are not encoded
 	case reflect.Int64:
 		v.SetInt(int64(random.Uint64() | 1))
 	case reflect.Uint8, reflect.Uint64:

@@ -72,6 +72,8 @@ func EventTypes() []string {
 type Receipt struct {
 	Retry  RetryKey
 	Answer Result // without Value, which is text; from format 2 on, also without the details of refusals
+	// Clock is the leader's time, if log time was ahead of it. The receipt's day runs from then.
+	Clock Time
 }
 
 // NothingChanged carries the receipt of a request that succeeded and caused no
@@ -85,6 +87,7 @@ func (*NothingChanged) fields(*codec)  {}
 func (r *Receipt) fields(c *codec) {
 	nested(c, 1, &r.Retry)
 	nested(c, 2, &r.Answer)
+	number(c, 3, &r.Clock)
 }
 
 // Text is what players typed. A leaf holds only a salted hash of it, so that it

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -65,4 +66,31 @@ func FuzzPatch(f *testing.F) {
 			t.Fatalf("%s under %s is spelled %s, and stored as %s", target, patch, got, stored)
 		}
 	})
+}
+
+func TestAPatchReadsALongNameOnce(t *testing.T) {
+	var many []string
+	for i := range 7000 {
+		many = append(many, `"`+string(rune(0xe000+i))+`":0`)
+	}
+	short := JSON("{" + strings.Join(many, ",") + "}")
+	for _, letter := range []string{"a", `\n`, "\ufffd"} {
+		long := JSON(`{"` + "\ufffd" + strings.Repeat(letter, 20_000) + `":0}`)
+		if allocations := testing.AllocsPerRun(1, func() { short.Patch(long); long.Patch(short) }); allocations > 50 {
+			t.Errorf("a name of %q took %.0f allocations", letter, allocations)
+		}
+	}
+}
+
+func TestDeepJSONIsRefusedBeforeItIsPutInOrder(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat(`{"b":`, depth) + "0" + strings.Repeat(`,"a":0}`, depth) }
+	for text, want := range map[string]Code{nested(maxDepth): "", nested(maxDepth + 1): Invalid, nested(9000): Invalid, nested(200) + "}": Malformed} {
+		var got Code
+		if _, err := ParseJSON([]byte(text)); err != nil {
+			got = AsRejection(err).Code
+		}
+		if got != want {
+			t.Errorf("%d bytes gave %q; want %q", len(text), got, want)
+		}
+	}
 }

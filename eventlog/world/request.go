@@ -24,8 +24,9 @@ type Result struct {
 	Value     JSON     // what a batch returned
 	Repeated  bool     // this is the stored answer to an earlier request, and lacks Value
 	// Cost is about how many bytes the request made each node write or work through,
-	// which can be far more than its own size. It is neither stored nor encoded.
-	Cost int
+	// which can be far more than its own size. Logged is the part of it that its events
+	// keep for good, less their fixed fields. Neither is stored or encoded.
+	Cost, Logged int
 }
 
 // A Command asks for a change. It is a pointer to one of this package's command types.

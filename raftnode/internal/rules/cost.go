@@ -13,6 +13,7 @@ const (
 	MaxEntryCost = 2 << 20
 
 	eventCost    = 256 // a leaf and a few small rows
+	refusalCost  = 64
 	itemCost     = 16  // of a list, beside its text
 	rankingCost  = 128 // a line of a leaderboard
 	settingsCost = 16  // for each byte, as settings are parsed where a city's text is only copied
@@ -34,37 +35,50 @@ func cityCost(city *world.City) int {
 	return len(city.Name) + len(city.Data) + len(city.Private) + aclCost(city.ACL)
 }
 
-// costOf leaves out the city or the settings that an event changes. Those are
-// charged where they are read, as a refusal may follow.
-func (t *turn) costOf(e *world.Event) int {
-	cost := eventCost + textCost(e.Text)
-	switch change := e.Change.(type) {
-	case *world.CityPlaced:
-		cost += aclCost(change.ACL)
-	case *world.ACLChanged:
-		cost += aclCost(change.ACL)
-	case *world.BatchStored:
-		cost += len(change.Source)
-	case *world.StatsAdded:
-		cost += t.statsCost(change.Deltas, change.First)
-	case *world.PlayerBanned:
-		cost += t.statsCost(change.Share, true)
-	case *world.PlayerUnbanned:
-		cost += t.statsCost(change.Share, true)
+func countersCost(counters world.Counters) (cost int) {
+	for _, counter := range counters {
+		cost += len(counter.Stat)
 	}
 	return cost
 }
 
-// statsCost covers a share and the totals, which have room for every stat, and the lines of leaderboards.
-func (t *turn) statsCost(counters world.Counters, onEveryBoard bool) int {
-	cost, boards := itemCost*t.StatsEverDeclared(), t.Leaderboards()
-	for _, counter := range counters {
-		cost += len(counter.Stat)
+// loggedBytes is about how large the parts of an event are that have no small limit.
+func loggedBytes(e *world.Event) int {
+	size := textCost(e.Text)
+	switch change := e.Change.(type) {
+	case *world.CityPlaced:
+		size += aclCost(change.ACL)
+	case *world.ACLChanged:
+		size += aclCost(change.ACL)
+	case *world.BatchStored:
+		size += len(change.Source)
+	case *world.ConfigChanged:
+		size += len(change.Settings) + len(change.Patch)
+	case *world.StatsAdded:
+		size += countersCost(change.Deltas)
+	case *world.PlayerBanned:
+		size += countersCost(change.Share)
+	case *world.PlayerUnbanned:
+		size += countersCost(change.Share)
 	}
-	if !onEveryBoard {
-		boards = min(boards, len(counters))
+	return size
+}
+
+// costOf leaves out the city or the settings that an event changes. Those are
+// charged where they are read, as a refusal may follow.
+func (t *turn) costOf(e *world.Event) int {
+	cost, rankings := eventCost+loggedBytes(e), t.Leaderboards()
+	switch change := e.Change.(type) {
+	case *world.StatsAdded:
+		if !change.First {
+			rankings = min(rankings, len(change.Deltas))
+		}
+	case *world.PlayerBanned, *world.PlayerUnbanned:
+	default:
+		return cost
 	}
-	return cost + rankingCost*boards
+	// A share and the totals have room for every stat.
+	return cost + itemCost*t.StatsEverDeclared() + rankingCost*rankings
 }
 
 // affords refuses the next command of a list that has cost as much as one request
@@ -89,7 +103,7 @@ func WorstCost(command world.Command) int {
 	case *world.Configure:
 		cost += settingsCost * maxSettingsBytes
 	case *world.Report, *world.SetBan:
-		cost += itemCost * world.MaxStats
+		cost += (itemCost + rankingCost) * world.MaxStats
 	}
 	for _, inner := range commandsIn(command) {
 		cost += WorstCost(inner)

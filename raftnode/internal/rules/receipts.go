@@ -13,6 +13,9 @@ func Recall(state *projections.State, stamp world.Time, request world.Request) (
 		return world.Result{}, false
 	}
 	receipt, found := state.Receipt(request.Retry.ID, max(stamp, state.Time()))
+	if !found {
+		receipt, found = state.ReceiptByClock(request.Retry.ID, stamp)
+	}
 	if found && receipt.Retry.Fingerprint != request.Retry.Fingerprint {
 		err := world.Reject(world.KeyReused, "this Idempotency-Key was used for a different request, at event %d", receipt.Answer.Seq)
 		return world.Result{Seq: state.Seq(), Rejection: world.AsRejection(err)}, true
@@ -37,6 +40,9 @@ func (t *turn) settle(retry world.RetryKey, result *world.Result) {
 	}
 	last := &t.events[len(t.events)-1]
 	last.Receipt = &world.Receipt{Retry: retry, Answer: answer}
+	if clock := t.clock(); clock != t.now {
+		last.Receipt.Clock = clock
+	}
 	t.FoldReceipt(last)
 }
 

@@ -39,6 +39,9 @@ func Apply(state *projections.State, stamp Stamp, request world.Request) (world.
 		t.settle(request.Retry, &result)
 	}
 	result.Cost = t.cost
+	for i := range t.events {
+		result.Logged += loggedBytes(&t.events[i])
+	}
 	return result, t.events
 }
 
@@ -47,6 +50,7 @@ func (t *turn) answer(command world.Command) world.Result {
 	result, err := t.decide(command)
 	if err != nil {
 		result = world.Result{Rejection: world.AsRejection(err)}
+		t.cost += refusalCost
 	}
 	result.Seq, result.Cost = t.Seq(), t.cost-before
 	return result
