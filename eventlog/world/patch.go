@@ -20,24 +20,24 @@ func (j JSON) Patch(patch JSON) JSON {
 	if !patch.isObject() {
 		return patch
 	}
-	kept, changes := membersOf(string(j)), membersOf(string(patch))
-	return JSON(appendPatched(make([]byte, 0, len(j)+len(patch)), &kept, &changes))
+	patched, _, _ := appendPatched(make([]byte, 0, len(j)+len(patch)), membersOf(string(j)), membersOf(string(patch)))
+	return JSON(patched)
 }
 
 // appendPatched merges two lists that are in order, which spares each edit a
-// decoding and an encoding. It takes both to their ends.
-func appendPatched(b []byte, kept, changes *members) []byte {
+// decoding and an encoding. It returns both at their ends.
+func appendPatched(b []byte, kept, changes members) ([]byte, members, members) {
 	b = append(b, '{')
 	first := len(b)
-	begin := func(m *members) []byte {
+	begin := func(quoted string) []byte {
 		if len(b) > first {
 			b = append(b, ',')
 		}
-		return append(append(b, m.quoted...), ':')
+		return append(append(b, quoted...), ':')
 	}
 	for ; changes.quoted != ""; changes.next() {
 		for ; kept.quoted != "" && sortsBefore(kept.name, changes.name); kept.next() {
-			b = append(begin(kept), kept.cut()...)
+			b = append(begin(kept.quoted), kept.cut()...)
 		}
 		replaces := kept.quoted == changes.quoted
 		var before members
@@ -45,10 +45,10 @@ func appendPatched(b []byte, kept, changes *members) []byte {
 			if replaces {
 				before, _ = kept.enter() // any other value has no members
 			}
-			b = appendPatched(begin(changes), &before, &inner)
+			b, before, inner = appendPatched(begin(changes.quoted), before, inner)
 			changes.leave(&inner)
 		} else if value := changes.cut(); JSON(value) != Null {
-			b = append(begin(changes), value...)
+			b = append(begin(changes.quoted), value...)
 		}
 		if replaces {
 			kept.leave(&before)
@@ -56,9 +56,9 @@ func appendPatched(b []byte, kept, changes *members) []byte {
 		}
 	}
 	for ; kept.quoted != ""; kept.next() {
-		b = append(begin(kept), kept.cut()...)
+		b = append(begin(kept.quoted), kept.cut()...)
 	}
-	return append(b, '}')
+	return append(b, '}'), kept, changes
 }
 
 // sortsBefore orders two names as ParseJSON does: by their UTF-16 code units. It

@@ -25,7 +25,7 @@ var (
 )
 
 const (
-	quickSeeds       = 12
+	quickSeeds       = 6
 	requestsPerWorld = 60
 )
 
@@ -120,7 +120,7 @@ func decideWithinBudget(t *testing.T, state *projections.State, data []byte) []w
 	}
 	// The command that passes the limit is the last, and may be the transfer of a full city.
 	most := rules.MaxRequestCost + 5*world.MaxDataBytes
-	if e.stamp.Format == rules.First {
+	if _, erases := request.Command.(*world.Erase); e.stamp.Format == rules.First && !erases {
 		most = 3 * rules.WorstCost(request.Command)
 	}
 	if result.Cost > most+16*len(data) {

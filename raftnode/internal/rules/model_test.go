@@ -170,8 +170,9 @@ func (m *model) report(by world.Actor, c *world.Report) world.Code {
 		share[counter.Stat], changed = after, changed || after.Cmp(before) != 0
 	}
 	if changed {
-		m.shares[player], m.counted[client] = share, c.N
+		m.shares[player] = share
 	}
+	m.counted[client] = c.N
 	return ""
 }
 

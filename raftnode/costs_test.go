@@ -1,0 +1,47 @@
+package raftnode
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+
+	"example.com/cadastre/eventlog/world"
+)
+
+// submitted returns the result of a request that must succeed. Its key makes it safe to repeat.
+func (n *testNode) submitted(t *testing.T, command world.Command) (result world.Result) {
+	request := world.Request{Actor: world.System, Retry: world.RetryKey{ID: randomName(16)}, Command: command}
+	err := persistently(t, func(ctx context.Context) (err error) {
+		result, err = n.Submit(ctx, request)
+		return err
+	})
+	if err != nil || result.Rejection != nil {
+		t.Errorf("a %T gave %v, %v", command, result.Rejection, err)
+	}
+	return result
+}
+
+func TestCostlyRequestsThroughAFollowerApplyOnceAndAreToldTheirCost(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, 2)
+	_, followers := splitLeader(t, nodes...)
+	data := world.JSON(`{"a":"` + strings.Repeat("x", 60_000) + `"}`)
+	placed := followers[0].submitted(t, &world.Place{Name: "Oakford", Data: data, Private: data})
+
+	const transfers = 40 // five entries' worth
+	var senders sync.WaitGroup
+	for range transfers {
+		senders.Go(func() {
+			result := followers[0].submitted(t, &world.Transfer{Target: world.Target{Spot: placed.Key.Spot()}, Owner: "bo"})
+			if !result.Repeated && (result.Logged < 2*len(data) || result.Cost < 4*len(data)) {
+				t.Errorf("a transfer costs %d, and logs %d", result.Cost, result.Logged)
+			}
+		})
+	}
+	senders.Wait()
+	if seq := followers[0].seq(t, Freshness{}); seq != placed.Seq+transfers {
+		t.Errorf("%d transfers left %d events", transfers, seq-placed.Seq)
+	}
+	assertAgree(t, nodes...)
+}
