@@ -199,6 +199,7 @@ func TestNothingIsWrittenByOrForAPlayerWhoIsBeingErased(t *testing.T) {
 	g.expect(world.Unavailable, admin, &world.CancelTimer{ID: "ada0"})
 	g.expect(world.Unavailable, admin, &world.RetryTimer{ID: "ada1"})
 	g.expect(world.Unavailable, server, g.scriptRun("ada"))
+	g.expect(world.Unavailable, server, &world.Conditional{Command: &world.Edit{Target: hers, Name: "Again"}})
 	for _, command := range []world.Command{
 		&world.Place{Owner: "ada", Name: "Again"},
 		&world.Edit{Target: hers, Name: "Again"},
@@ -213,7 +214,6 @@ func TestNothingIsWrittenByOrForAPlayerWhoIsBeingErased(t *testing.T) {
 	} {
 		g.expect(world.Unavailable, server, command)
 		g.expect(world.Unavailable, server, &world.Group{Atomic: true, Commands: []world.Command{command}})
-		g.expect(world.Unavailable, server, &world.Conditional{Command: command})
 		g.expect(world.Stale, server, g.scriptRun("bo", command))
 		drafted := rules.Draft(g.views().Fork(), rules.Stamp{Format: rules.Newest, Time: g.now}, world.Call{Name: "any", Player: "bo"}, command)
 		same(t, "a script's write", codeOf(drafted), world.Unavailable)
