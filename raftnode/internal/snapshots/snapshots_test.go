@@ -2,7 +2,9 @@ package snapshots
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"log/slog"
 	"maps"
@@ -14,6 +16,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/scrub"
 )
 
 // files is a state of plain files, which has moved on since its last snapshot.
@@ -128,5 +131,23 @@ func TestDamagedSnapshotLeavesNothingBehind(t *testing.T) {
 				t.Fatalf("at byte %d: %v, and %v are left", i, err, store.copies())
 			}
 		}
+	}
+}
+
+func TestNeitherEndPassesOnADamagedTable(t *testing.T) {
+	sender, state := newStore()
+	state.content = map[string]string{"000004.sst": "no table"}
+	meta, stream, _ := sender.Open(latest)
+	defer stream.Close()
+	if _, err := io.ReadAll(stream); !scrub.IsDamage(err) {
+		t.Errorf("the sender: %v", err)
+	}
+
+	// A sender that does not look, as an older build, gives the damage a sound checksum.
+	archive := append(must(binary.Append([]byte{1, 0, 0, 0, 1}, binary.BigEndian, fileHeader{10, 8})), "000004.sstno table"...)
+	archive = binary.BigEndian.AppendUint32(archive, crc32.Checksum(archive, castagnoli))
+	receiver, _ := newStore()
+	if _, err := receive(receiver, meta, archive); !scrub.IsDamage(err) || len(receiver.copies()) > 0 {
+		t.Errorf("the receiver: %v", err)
 	}
 }

@@ -55,7 +55,7 @@ func startPeer(t *testing.T, id, cluster string, key []byte, moves int) *peer {
 	p.calls = p.Calls(map[string]Handler{
 		"echo": func(_ context.Context, question []byte) []byte { return question },
 		"die":  func(context.Context, []byte) []byte { panic(http.ErrAbortHandler) },
-	}, nil)
+	}, map[string]Download{"fail": failAfterEcho})
 	t.Cleanup(func() { p.Close() })
 	return p
 }

@@ -182,3 +182,15 @@ func TestFailedSyncIsFatal(t *testing.T) {
 	}()
 	t.Errorf("the append returned %v", log.StoreLog(&raft.Log{Index: 1}))
 }
+
+func TestAVoteIsStoredWholeOrNotAtAll(t *testing.T) {
+	disk := vfs.NewStrictMem()
+	log := open(t, disk)
+	// As Raft does it, with a crash before the second vote has its candidate.
+	must(t, errors.Join(log.SetUint64(lastVoteTerm, 3), log.Set(lastVoteFor, []byte("ada")), log.SetUint64(lastVoteTerm, 4), log.Close()))
+	log = open(t, disk)
+	defer log.Close()
+	if got := log.Promises(); got.VoteTerm != 3 || string(got.VotedFor) != "ada" {
+		t.Fatalf("%s has the vote of term %d", got.VotedFor, got.VoteTerm)
+	}
+}
