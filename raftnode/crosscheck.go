@@ -39,11 +39,11 @@ type account struct {
 	Mark      machine.Mark
 	Digests   []machine.Digest
 	Digesting bool
-	Now       world.Time
+	NowMillis int64
 }
 
 func (n *Node) account(size world.Seq) account {
-	own := account{Mark: n.machine.Mark(), Now: clock.Now()}
+	own := account{Mark: n.machine.Mark(), NowMillis: int64(clock.Now())}
 	own.Digests, own.Digesting = n.machine.Digests()
 	roots := map[world.Seq][]byte{}
 	for _, size := range slices.Compact([]world.Seq{own.Mark.Seq, min(size, own.Mark.Seq)}) {
@@ -85,7 +85,7 @@ func (n *Node) askAccount(ctx context.Context, server raft.Server, size world.Se
 	if err == nil {
 		err = json.Unmarshal(text, &answer.account)
 	}
-	answer.offset = answer.Now.UTC().Sub(clock.Now().UTC()) + time.Since(asked)/2
+	answer.offset = time.UnixMilli(answer.NowMillis).Sub(clock.Now().UTC()) + time.Since(asked)/2
 	return answer, err
 }
 

@@ -159,7 +159,7 @@ func TestDamageThatAWriteMeetsHaltsTheStateUntilItIsRepaired(t *testing.T) {
 		t.Fatal(err, result.Rejection)
 	}
 	victim.awaitRepairs(t, 1)
-	assertSays(t, errors.New(victim.log.String()), "cannot commit entry")
+	assertSays(t, errors.New(victim.log.String()), "of the write-ahead log")
 	assertAgree(t, nodes...)
 }
 

@@ -103,7 +103,7 @@ func (n *Node) start(ctx context.Context) error {
 
 	n.checkDisk()
 	n.commitSeconds = newCommitHistogram()
-	n.proposals = queue.New(proposalLimits, n.commit)
+	n.proposals = queue.New(proposalLimits, n.commitSome)
 	n.forwards = queue.New(forwardLimits, n.forward)
 	n.runner = runner.New(replica{n}, n.logger)
 	n.workers.Go(func() { n.runner.Tend(n.alive) })

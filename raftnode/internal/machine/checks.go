@@ -16,7 +16,7 @@ var ErrHalted = errors.New("the node's state is damaged, and takes no entry")
 type Mark struct {
 	Index, Term uint64
 	Seq         world.Seq
-	Time        world.Time
+	Time        world.Time `json:"-"`
 }
 
 // Mark returns the newest.

@@ -78,7 +78,11 @@ func (m *Machine) adopt(store *projections.Store, path string, position, recorde
 	m.path.Store(&path)
 	m.writer, m.position, m.recorded = store.Writer(), position, recorded
 	m.store.Store(store)
-	m.publishMark()
+	if checkWhole(store.DB(), position) == nil {
+		m.publishMark()
+	} else {
+		m.mark.Store(new(Mark)) // which is compared with nothing
+	}
 	m.applied.Store(position.Index)
 	m.wake()
 }
@@ -153,6 +157,7 @@ func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 		if log.Index <= m.position.Index {
 			continue
 		}
+		before := m.position
 		m.position.Index, m.position.Term = log.Index, log.Term
 		switch log.Type {
 		case raft.LogConfiguration:
@@ -160,13 +165,15 @@ func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 			m.position.MembersIndex, m.position.Members = log.Index, log.Data
 		case raft.LogCommand:
 			entry, err := parseEntry(log.Data)
-			if err == nil {
-				err = m.dir.RaiseFormat(int(entry.stamp.Format))
-			}
 			if err != nil {
-				return nil, fmt.Errorf("cannot apply entry %d of the write-ahead log: %w", log.Index, err)
+				return nil, cannotApply(log.Index, err)
 			}
-			outcomes[i] = m.decide(entry)
+			if err := m.dir.RaiseFormat(int(entry.stamp.Format)); err != nil {
+				return nil, err
+			}
+			if outcomes[i], err = m.applyEntry(entry, before); err != nil {
+				return nil, err
+			}
 			if isDigestEntry(log.Data) {
 				if err := m.commit(); err != nil {
 					return nil, err

@@ -95,6 +95,9 @@ func (m *Machine) Checkpoint(dir string) (snapshots.Position, error) {
 	position, positionErr := snapshots.ParsePosition(encoded)
 	recorded, recordErr := readRecord(copied)
 	position, err = position.Later(recorded), errors.Join(positionErr, recordErr)
+	if err == nil {
+		err = checkWhole(copied, position)
+	}
 	if err == nil && position.Index < applied && store == m.store.Load() {
 		err = &scrub.Damage{Path: dir, Cause: fmt.Errorf("the state holds entry %d, and its files end at entry %d", applied, position.Index)}
 	}
