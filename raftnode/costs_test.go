@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -44,4 +45,33 @@ func TestCostlyRequestsThroughAFollowerApplyOnceAndAreToldTheirCost(t *testing.T
 		t.Errorf("%d transfers left %d events", transfers, seq-placed.Seq)
 	}
 	assertAgree(t, nodes...)
+}
+
+func TestACostlyListIsCarriedOutWholeAndOnce(t *testing.T) {
+	t.Parallel()
+	node := newNode(t, "n1").launch(t)
+	data := world.JSON(`{"a":"` + strings.Repeat("x", 60_000) + `"}`)
+	placed := node.submitted(t, &world.Place{Name: "Oakford", Data: data, Private: data})
+	edit := &world.Edit{Target: world.Target{Spot: placed.Key.Spot()}, Data: `{"b":1}`}
+	request := world.Request{Actor: world.System, Retry: world.RetryKey{ID: "k"}, Command: &world.Group{Commands: slices.Repeat([]world.Command{edit}, 200)}}
+
+	// This is as far as a node got that then died.
+	if part, err := node.submit(t.Context(), request); err != nil || len(part.Results) >= 100 {
+		t.Fatalf("one entry took %d commands: %v", len(part.Results), err)
+	}
+	for _, repeated := range []bool{false, true} {
+		var result world.Result
+		err := persistently(t, func(ctx context.Context) (err error) {
+			result, err = node.Submit(ctx, request)
+			return err
+		})
+		if err != nil || len(result.Results) != 200 || result.Seq != placed.Seq+200 || repeated && !result.Repeated {
+			t.Fatalf("%d commands left %d events: %v", len(result.Results), result.Seq-placed.Seq, err)
+		}
+		for i, each := range result.Results {
+			if each.Rejection != nil || each.Seq != placed.Seq+world.Seq(i+1) {
+				t.Fatalf("command %d gave %+v", i, each)
+			}
+		}
+	}
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/machine"
 	"example.com/cadastre/raftnode/internal/queue"
+	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/transport"
 )
 
@@ -54,14 +56,19 @@ func (n *Node) forward(parcel queue.Parcel) ([]world.Result, world.Seq, error) {
 
 // answerParcel never passes a parcel on, so none can go round in circles.
 func (n *Node) answerParcel(ctx context.Context, question []byte) []byte {
+	unreadable := world.Reject(world.Unavailable, "the leader cannot read the forwarded requests")
 	if len(question) < parcelHeaderBytes {
-		return encodeAnswer(nil, 0, world.Reject(world.Unavailable, "the leader cannot read the forwarded requests"))
+		return encodeAnswer(nil, 0, unreadable)
 	}
-	return encodeAnswer(n.enqueue(ctx, queue.Parcel{
-		Format:   question[0],
-		Count:    int(binary.BigEndian.Uint32(question[1:])),
-		Requests: question[parcelHeaderBytes:],
-	}))
+	parcel := queue.Parcel{Format: question[0], Count: int(binary.BigEndian.Uint32(question[1:])), Requests: question[parcelHeaderBytes:]}
+	if rules.Format(n.format()) == rules.First {
+		// The sender may be of the first release, which screens nothing.
+		var err error
+		if parcel.Requests, err = machine.Screen(parcel.Requests); err != nil {
+			return encodeAnswer(nil, 0, unreadable)
+		}
+	}
+	return encodeAnswer(n.enqueue(ctx, parcel))
 }
 
 // submitCall has the leader run a script. Each call travels alone, for it may

@@ -34,8 +34,14 @@ var proposalLimits = queue.Limits{
 // Submit carries out a request, through whichever node leads. A refusal by the
 // rules is in the Result. The error is a *world.Rejection: OutcomeUnknown if the
 // request may have been applied, and any other code if it surely was not.
+//
+// Other writes may come between the commands of a costly Group that is not atomic.
 func (n *Node) Submit(ctx context.Context, request world.Request) (world.Result, error) {
+	request.Command = rules.Screen(request.Command)
 	result, err := n.submit(ctx, request)
+	if list, is := request.Command.(*world.Group); is && err == nil && result.Rejection == nil {
+		result, err = n.finishList(ctx, request, list, result)
+	}
 	if err != nil || result.Rejection != nil {
 		return result, err
 	}

@@ -99,6 +99,16 @@ func membersOf(value string) (m members) {
 }
 
 func (m *members) next() {
+	// Most names have no escape and no space around them, which spares two more readings.
+	if text, end := m.rest, 1; m.open && strings.HasPrefix(text, `"`) {
+		for end < len(text) && text[end] != '"' && text[end] != '\\' {
+			end++
+		}
+		if strings.HasPrefix(text[end:], `":`) {
+			m.quoted, m.name, m.rest = text[:end+1], text[1:end], text[end+2:]
+			return
+		}
+	}
 	m.quoted = m.cut()
 	m.name = strings.Trim(m.quoted, `"`)
 	if strings.Contains(m.name, `\`) {

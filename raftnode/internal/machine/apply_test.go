@@ -155,3 +155,14 @@ func TestAnEntryThatCannotBeAppliedNamesTheWayOut(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestATimeThatWouldStopAnOldNodeIsKeptOutOfTheLog(t *testing.T) {
+	harmless := []world.Command{&world.Place{Name: "Elm"}, &world.Configure{Patch: `{"tokens_not_before":"2020-01-01T00:00:00+23:59"}`}, &world.Configure{Patch: `{"tokens_not_before":null}`}}
+	fatal := &world.Configure{Patch: `{"tokens_not_before":"2020-01-01T00:00:00+24:00"}`}
+	screened, err := Screen(appended(t, append(harmless, fatal, &world.Group{Commands: []world.Command{fatal}})))
+	must(t, err)
+	e, err := parseEntry(NewEntry(1, 0, screened))
+	if err != nil || len(e.requests) != 5 || !bytes.HasPrefix(screened, appended(t, harmless)) || bytes.Contains(screened, []byte("+24:00")) {
+		t.Errorf("the log would get %q: %v", screened, err)
+	}
+}

@@ -32,10 +32,14 @@ func AppendRequest(buffer []byte, request *world.Request) (_ []byte, format byte
 	if err != nil {
 		return buffer, 0, err
 	}
+	return appendRequest(buffer, request), byte(needed), nil
+}
+
+func appendRequest(buffer []byte, request *world.Request) []byte {
 	start := len(buffer) + lengthBytes
 	buffer = world.Encode(append(buffer, 0, 0, 0, 0), request)
 	binary.BigEndian.PutUint32(buffer[start-lengthBytes:], uint32(len(buffer)-start))
-	return buffer, byte(needed), nil
+	return buffer
 }
 
 // maxWorstCost is what an entry of the first format may cost if every city in it is as large as can be.
@@ -57,6 +61,19 @@ func Affordable(requests []byte) (first []byte, count int) {
 		rest = after
 	}
 	return requests[:len(requests)-len(rest)], count
+}
+
+// Screen returns appended requests with rules.Screen applied to each.
+func Screen(requests []byte) (screened []byte, err error) {
+	for len(requests) > 0 {
+		var request world.Request
+		if requests, err = cutRequest(requests, &request); err != nil {
+			return nil, err
+		}
+		request.Command = rules.Screen(request.Command)
+		screened = appendRequest(screened, &request)
+	}
+	return screened, nil
 }
 
 // NewEntry stamps requests with the leader's time and fresh randomness.

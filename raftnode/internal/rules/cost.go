@@ -6,9 +6,9 @@ import "example.com/cadastre/eventlog/world"
 // through, and never from how rows are laid out. Decisions depend on it, so
 // every figure in this file is part of the second format.
 const (
-	// MaxRequestCost is where a list of commands ends: those that follow are refused.
-	// The leader holds a script's run to it too.
-	MaxRequestCost = 16 << 20
+	// MaxRequestCost is where a list of commands ends. An atomic one is refused; of
+	// another, the rest is sent again. The leader holds a script's run to it too.
+	MaxRequestCost = 8 << 20
 	// MaxEntryCost is where an entry ends: the requests that follow wait for another.
 	MaxEntryCost = 2 << 20
 
@@ -91,7 +91,7 @@ func (t *turn) affords(command world.Command) error {
 	if t.cost < MaxRequestCost || !t.stamp.Format.BoundsCost() {
 		return nil
 	}
-	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities and stats, which is the limit for one request; send fewer at once", MaxRequestCost>>20)
+	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities and stats, which is the limit for one atomic list; send fewer at once", MaxRequestCost>>20)
 }
 
 // WorstCost returns what a command may cost beyond its own size, whatever the world holds.

@@ -163,14 +163,16 @@ func TestAListEndsOnceItHasCostWhatARequestMay(t *testing.T) {
 		if result.Cost < rules.MaxRequestCost || result.Cost > rules.MaxRequestCost+5*world.MaxDataBytes || result.Logged > result.Cost {
 			t.Errorf("a list of %T costs %d, and logs %d", command, result.Cost, result.Logged)
 		}
-		if last := result.Results[len(commands)-1].Rejection; last == nil || last.Code != world.TooLarge || !strings.Contains(last.Detail, "fewer") {
-			t.Errorf("the last %T gave %v", command, last)
+		request := keyed("k", server, &world.Group{Commands: commands})
+		first := g.submit(request)
+		if repeat := g.submit(request); !repeat.Repeated || len(repeat.Results) != len(first.Results) || len(first.Results) > 100 {
+			t.Errorf("a list of %T ended after %d, and its repeat after %d", command, len(first.Results), len(repeat.Results))
 		}
 	}
 }
 
 func TestAFullListOfOrdinaryCommandsIsWithinTheCost(t *testing.T) {
 	g := newGame(t, "{}")
-	g.expect("", server, &world.Place{Name: "Oakford", Data: world.JSON(`{"a":"` + strings.Repeat("x", 15_000) + `"}`)})
+	g.expect("", server, &world.Place{Name: "Oakford", Data: world.JSON(`{"a":"` + strings.Repeat("x", 8000) + `"}`)})
 	g.expect("", server, &world.Group{Atomic: true, Commands: slices.Repeat([]world.Command{&world.Edit{Data: `{"b":{"c":1}}`}}, world.MaxCommands)})
 }

@@ -1,6 +1,12 @@
 package rules
 
-import "example.com/cadastre/eventlog/world"
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"example.com/cadastre/eventlog/world"
+)
 
 // maxNesting is how deep commands may lie within each other.
 const maxNesting = 8
@@ -38,6 +44,30 @@ func needs(command world.Command, inScript bool, depth int) (Format, error) {
 		format = max(format, needed)
 	}
 	return format, nil
+}
+
+// Screen returns a refusal in the place of a command that would stop a node of the
+// first release at every start, and any other command as it is.
+func Screen(command world.Command) world.Command {
+	if holdsUnwritableTime(command) {
+		return &world.Refuse{Rejection: *world.AsRejection(errUnwritableTime)}
+	}
+	return command
+}
+
+func holdsUnwritableTime(command world.Command) bool {
+	change, is := command.(*world.Configure)
+	if !is {
+		return slices.ContainsFunc(commandsIn(command), holdsUnwritableTime)
+	}
+	var named struct {
+		TokensNotBefore instant `json:"tokens_not_before"`
+	}
+	if json.Unmarshal([]byte(change.Patch), &named) != nil {
+		return false // every build refuses it
+	}
+	_, err := named.TokensNotBefore.MarshalJSON()
+	return err != nil
 }
 
 // commandsIn returns the commands that one holds.

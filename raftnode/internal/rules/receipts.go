@@ -26,7 +26,9 @@ func Recall(state *projections.State, stamp world.Time, request world.Request) (
 
 // settle puts the answer to a request that has a retry key on its last event.
 func (t *turn) settle(retry world.RetryKey, result *world.Result) {
-	if len(t.events) == 0 && t.stamp.Format.SettlesEverySuccess() && succeeded(result) && t.Seq() > 0 {
+	// A repeat must end where this list did, or it would apply some of the rest again.
+	endedEarly := t.divisible != nil && result.Rejection == nil && len(result.Results) < len(t.divisible.Commands)
+	if len(t.events) == 0 && t.stamp.Format.SettlesEverySuccess() && (succeeded(result) || endedEarly) && t.Seq() > 0 {
 		t.record(&world.NothingChanged{})
 		result.Seq = t.Seq()
 	}

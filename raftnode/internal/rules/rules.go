@@ -23,16 +23,22 @@ type turn struct {
 	actor  world.Actor
 	batch  *world.Call // while a script's commands are decided
 	events []world.Event
-	cost   int // so far, with that of work which was undone
+	// divisible is the request's command, if that is a list which may end early.
+	divisible *world.Group
+	cost      int // so far, with that of work which was undone
 }
 
 // Apply decides a request at the leader's stamp, and folds its events into state.
+// A costly list that is not atomic may end early, with fewer results than commands.
 func Apply(state *projections.State, stamp Stamp, request world.Request) (world.Result, []world.Event) {
 	t := turn{State: state, stamp: stamp, now: max(stamp.Time, state.Time()), actor: request.Actor}
 	if result, repeated := Recall(state, stamp.Time, request); repeated {
 		t.explain(request.Command, &result)
 		result.Cost = t.cost
 		return result, nil
+	}
+	if group, is := request.Command.(*world.Group); is && !group.Atomic {
+		t.divisible = group
 	}
 	result := t.answer(request.Command)
 	if request.Retry.ID != "" {
@@ -161,6 +167,8 @@ func (t *turn) group(c *world.Group) (world.Result, error) {
 			result := world.Result{Seq: t.Seq(), Rejection: world.AsRejection(t.affords(command))}
 			if result.Rejection == nil {
 				result = t.answer(command)
+			} else if c == t.divisible {
+				return nil
 			}
 			if c.Atomic && result.Rejection != nil {
 				return world.Reject(result.Rejection.Code, "commands[%d]: %s", i, result.Rejection.Detail)

@@ -71,6 +71,8 @@ type secondSettings struct {
 // An instant may hold a time that cannot be written again, such as one with an offset of 24 hours.
 type instant struct{ time.Time }
 
+var errUnwritableTime = world.Reject(world.Invalid, `tokens_not_before is not a time such as "2030-01-31T12:00:00Z": its offset must be under 24 hours`)
+
 func (i *instant) UnmarshalJSON(text []byte) error {
 	if i.Time.UnmarshalJSON(text) != nil {
 		return world.Reject(world.Invalid, `%.60s is not a time such as "2030-01-31T12:00:00Z"`, text)
@@ -126,7 +128,7 @@ func (s *secondSettings) check() error {
 func (s *secondSettings) spelling(format Format) (world.JSON, error) {
 	text, err := json.Marshal(s.known(format))
 	if err != nil { // nothing else that was read can fail to be written
-		return "", world.Reject(world.Invalid, `tokens_not_before is not a time such as "2030-01-31T12:00:00Z": its offset must be under 24 hours`)
+		return "", errUnwritableTime
 	}
 	return world.ParseJSON(text)
 }
