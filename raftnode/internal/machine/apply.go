@@ -4,11 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/cockroachdb/pebble"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/scrub"
 	"example.com/cadastre/raftnode/internal/snapshots"
 )
 
@@ -21,17 +23,6 @@ var maxPendingBytes = 32 << 20
 var progressKey = []byte("Nprogress")
 
 var errMidEntry = errors.New("the state is in the middle of a large entry")
-
-// decide is applyEntry for a machine that is in the middle of no entry.
-func (m *Machine) decide(e entry) Outcome {
-	before := m.position
-	before.Index--
-	outcome, err := m.applyEntry(e, before)
-	if err != nil {
-		panic(err)
-	}
-	return outcome
-}
 
 // applyEntry puts the requests of the entry at m.position to the rules of its
 // format, and stages their events. The outcome lacks the results of those that
@@ -71,7 +62,8 @@ func (m *Machine) applyEntry(e entry, before snapshots.Position) (Outcome, error
 func (m *Machine) applyRequest(e entry, request world.Request) (_ world.Result, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the rule for %T failed: %v", request.Command, cause)
+			// A row that could not be read may be the reason.
+			err = errors.Join(m.writer.State().Err(), fmt.Errorf("the rule for %T failed: %v", request.Command, cause))
 		}
 	}()
 	result, events := rules.Apply(m.writer.State(), e.stamp, request)
@@ -130,6 +122,9 @@ func checkWhole(db pebble.Reader, position snapshots.Position) error {
 
 // cannotApply tells the operator the way out of an entry that stops every node.
 func cannotApply(index uint64, cause error) error {
+	if scrub.IsDamage(cause) || errors.As(cause, new(syscall.Errno)) { // the fault is this node's, not the entry's
+		return fmt.Errorf("cannot apply entry %d of the write-ahead log: %w", index, cause)
+	}
 	return fmt.Errorf(`cannot apply entry %d of the write-ahead log: %w; if it stops every node and no other build applies it, `+
 		`the last resort is "cadastre cluster recover --skip-entry %d"`, index, cause, index)
 }
