@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"golang.org/x/sync/semaphore"
 
 	"example.com/cadastre/eventlog/world"
@@ -26,6 +27,15 @@ func newEntryGate() entryGate { return entryGate{semaphore.NewWeighted(gateSlots
 // hold waits for the entries in flight, and lets none follow until release.
 func (g entryGate) hold(ctx context.Context) (release func(), err error) {
 	return func() { g.slots.Release(gateSlots) }, g.slots.Acquire(ctx, gateSlots)
+}
+
+// await is for an entry that carries no parcel.
+func (g entryGate) await(ctx context.Context, start func() raft.Future) error {
+	if err := g.slots.Acquire(ctx, 1); err != nil {
+		return world.Reject(world.Unavailable, "the leader is holding entries back; nothing was changed")
+	}
+	defer g.slots.Release(1)
+	return fromRaft(await(ctx, start))
 }
 
 // commit makes a parcel an entry, and returns once it is applied here.

@@ -184,7 +184,7 @@ func (n *Node) firstDigestAfter() time.Duration {
 func (n *Node) askForDigests() {
 	ctx, cancel := context.WithTimeout(n.alive, checkTimeout)
 	defer cancel()
-	_ = await(ctx, func() raft.Future {
+	_ = n.entries.await(ctx, func() raft.Future {
 		return n.raft().Apply(machine.NewDigestEntry(n.format(), clock.Now()), checkTimeout)
 	})
 }

@@ -109,7 +109,12 @@ func (n *testNode) placeLarge(t *testing.T) {
 	}
 	request := placement()
 	request.Command = &world.Place{Name: "Oakford", Data: world.JSON(`{"noise":"` + noise.String() + `"}`)}
-	if result, err := n.Submit(t.Context(), request); err != nil || result.Rejection != nil {
+	var result world.Result
+	err := persistently(t, func(ctx context.Context) (err error) {
+		result, err = n.Submit(ctx, request)
+		return err
+	})
+	if err != nil || result.Rejection != nil {
 		t.Fatal(err, result.Rejection)
 	}
 }

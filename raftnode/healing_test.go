@@ -137,29 +137,27 @@ func TestADamagedStateIsRepairedWhileTheQuorumNeedsTheNode(t *testing.T) {
 	assertAgree(t, nodes...)
 }
 
-func TestDamageThatAWriteMeetsHaltsTheStateUntilItIsRepaired(t *testing.T) {
+// compactOverDamage has Pebble itself meet damage, as no scrub has.
+func (n *testNode) compactOverDamage(t *testing.T) {
+	until(t, "the first scrub is over", func() bool { return n.scrubs.Load() > 0 })
+	fillTables(t, n)
+	n.seq(t, Freshness{MinSeq: n.place(t)})
+	n.flip(t, stateTables)
+	store := n.machine.Hold()
+	defer store.Release()
+	if store.DB().Compact([]byte("A"), []byte("z"), false) == nil {
+		t.Fatal("the compaction met no damage")
+	}
+}
+
+func TestALeaderWhoseStateHasHaltedIsRepaired(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, 3)
-	fillTables(t, nodes...)
-	_, others := splitLeader(t, nodes...)
-	victim := others[0]
-	victim.shut(t)
-	victim.launch(t).await(t)
-	until(t, "the first scrub is over", func() bool { return victim.scrubs.Load() > 0 })
-	for _, table := range victim.files(t, stateTables) {
-		// The large city's row follows its event.
-		content := readAll(t, victim.config.FS, table)
-		file, _ := victim.config.FS.OpenReadWrite(table)
-		_, err := file.WriteAt([]byte{content[len(content)*3/4] ^ 1}, int64(len(content)*3/4))
-		if err := errors.Join(err, file.Close()); err != nil {
-			t.Fatal(err)
-		}
+	leader, others := splitLeader(t, nodes...)
+	leader.compactOverDamage(t)
+	for leader.repairs.Load() == 0 {
+		others[0].place(t)
 	}
-	if result, err := others[1].Submit(t.Context(), world.Request{Actor: testAdmin, Command: &world.Edit{Name: "Ashford"}}); err != nil || result.Rejection != nil {
-		t.Fatal(err, result.Rejection)
-	}
-	victim.awaitRepairs(t, 1)
-	assertSays(t, errors.New(victim.log.String()), "of the write-ahead log")
 	assertAgree(t, nodes...)
 }
 
@@ -337,17 +335,9 @@ func TestFailedBackgroundWorkStopsTheNode(t *testing.T) {
 func TestDamageThatACompactionMeetsLeavesALoneNodeReadable(t *testing.T) {
 	t.Parallel()
 	node := newNode(t, "n1").launch(t)
-	until(t, "the first scrub is over", func() bool { return node.scrubs.Load() > 0 })
-	fillTables(t, node)
-	node.flip(t, stateTables)
-	written := node.place(t)
-	store := node.machine.Hold()
-	err := store.DB().Compact([]byte("A"), []byte("z"), false)
-	if store.Release(); err == nil {
-		t.Fatal("the compaction met no damage")
-	}
+	node.compactOverDamage(t)
 	node.awaitCondition(t, Damaged, "restore a backup")
-	if _, err := node.Submit(t.Context(), placement()); !hasCode(err, world.Unavailable) || node.seq(t, Freshness{}) != written {
+	if _, err := node.Submit(t.Context(), placement()); !hasCode(err, world.Unavailable) || node.seq(t, Freshness{}) != 3 {
 		t.Fatalf("a write got %v", err)
 	}
 }

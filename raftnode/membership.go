@@ -189,7 +189,7 @@ func checkQuorum(servers []raft.Server, statuses map[raft.ServerID]status, id ra
 }
 
 func (n *Node) commitChange(ctx context.Context, done, id string, start func(*raft.Raft) raft.Future) error {
-	err := fromRaft(await(ctx, func() raft.Future { return start(n.raft()) }))
+	err := n.entries.await(ctx, func() raft.Future { return start(n.raft()) })
 	if err == nil {
 		n.logger.Info(done, "node", id)
 	}
