@@ -204,13 +204,23 @@ func (l *load) tally(node *harness.Node) tally {
 // checkExact holds, during a pause, that every node has each acknowledged write once, and the same views and root.
 func (l *load) checkExact() {
 	l.t.Helper()
-	rounds, first := l.rounds.Load(), stateOf(l.t, l.nodes[0])
-	for _, node := range l.nodes {
+	// A timer that fails may still run late, so the states count only if no event came between them.
+	var states []string
+	harness.Until(l.t, "the world stands still", func() bool {
+		before := read(l.t, l.nodes[0], "/v1/checkpoint")
+		states = nil
+		for _, node := range l.nodes {
+			states = append(states, stateOf(l.t, node))
+		}
+		return read(l.t, l.nodes[0], "/v1/checkpoint") == before
+	})
+	rounds := l.rounds.Load()
+	for i, node := range l.nodes {
 		if got, want := l.tally(node), (tally{2 * rounds, 2 * rounds, rounds}); got != want {
 			l.t.Fatalf("%s has %+v, and %+v were acknowledged", node.ID, got, want)
 		}
-		if got := stateOf(l.t, node); got != first {
-			l.t.Fatalf("%s has\n%s\nand %s has\n%s", l.nodes[0].ID, first, node.ID, got)
+		if states[i] != states[0] {
+			l.t.Fatalf("%s has\n%s\nand %s has\n%s", l.nodes[0].ID, states[0], node.ID, states[i])
 		}
 	}
 }

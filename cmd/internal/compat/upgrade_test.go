@@ -100,6 +100,7 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 	})
 
 	u.pause(func() {
+		harness.Until(t, "no timer is pending", func() bool { return strings.Contains(read(t, n1, "/v1/timers?state=pending"), `"timers":[]`) })
 		before := stateOf(t, n1)
 		if u.repeatAll(); stateOf(t, n1) != before {
 			t.Error("repeating acknowledged requests changed the world")
