@@ -17,6 +17,15 @@ import (
 // catchUpHorizon keeps a stream from being a way into history, which is for auditors.
 var catchUpHorizon = func() time.Time { return time.Now().Add(-time.Hour) }
 
+// maxUndatedLag stands in for that hour where a leader's clock ran ahead, and left events whose time tells nothing.
+const maxUndatedLag = 100_000
+
+// isHistory reports whether an event is too old for a stream that is open to anyone.
+func isHistory(e *world.Event, newest world.Seq, horizon world.Time) bool {
+	undated := e.Time > horizon.Add(time.Hour+time.Minute)
+	return e.Time < horizon || undated && newest-e.Seq > maxUndatedLag
+}
+
 // A mapStream sends each change under one key, in order and once.
 type mapStream struct {
 	*stream
@@ -119,7 +128,7 @@ func (m *mapStream) catchUp(upTo world.Seq) error {
 			if err != nil {
 				return err
 			}
-			if tooOld = event.Time < oldest && !auditors.has(m.actor.Role); tooOld {
+			if tooOld = isHistory(&event, upTo, oldest) && !auditors.has(m.actor.Role); tooOld {
 				break
 			}
 			if missed.events, err = appendChange(missed.events, m.epoch, &event); err != nil {

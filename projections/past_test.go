@@ -25,10 +25,11 @@ var histories = flag.Int("histories", 3, "how many random histories TestThePastI
 
 // A witness plays on a real node, and keeps all that it is served.
 type witness struct {
-	t      *testing.T
-	config raftnode.Config
-	served []servedPage
-	events []shownEvent
+	t       *testing.T
+	config  raftnode.Config
+	served  []servedPage
+	events  []shownEvent
+	moments []servedMoment
 }
 
 type servedPage struct {
@@ -116,6 +117,7 @@ func (w *witness) look(store *projections.Store) {
 	page, err := store.Stats()
 	w.check(err)
 	w.served = append(w.served, servedPage{page, nil})
+	w.lookAtPlayersAndArea(store)
 	for _, key := range crowdKeys() {
 		if key.Level() == world.LevelCity {
 			// A timer may fire meanwhile, and only a View tells at which event a free spot was free.
@@ -157,6 +159,7 @@ func (w *witness) examine(store *projections.Store) error {
 	for _, page := range w.served {
 		w.checkPage(store, page, w.events)
 	}
+	w.checkPlayersAndAreas(store)
 	for range 300 {
 		w.checkFilter(store, c, w.events)
 	}

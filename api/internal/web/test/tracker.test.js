@@ -186,3 +186,21 @@ test("nothing is sent that could not be stored", async (t) => {
   assert.equal(await player.open({ score: 5 }).flush(), false);
   assert.deepEqual(player.reports(), []);
 });
+
+test("nothing is lost over a pause, though the gain during it then looks too fast", async (t) => {
+  const player = await newPlayer(t);
+  const counters = { paced: 1 };
+  const tracker = player.open(counters);
+  await tracker.flush();
+  await admin.request("PATCH", "/v1/config", { body: { paused: true } });
+  t.after(() => admin.request("PATCH", "/v1/config", { body: { paused: false } }));
+  // Honest play, at nine tenths of the limit, for longer than twelve rounds take.
+  for (const began = performance.now(); counters.paced < 1_800; ) {
+    counters.paced = 2 + Math.floor(0.9 * (performance.now() - began));
+    assert.equal(await tracker.flush(), false);
+  }
+  assert.ok(player.errors.every(({ code, temporary, maybeApplied }) => code === "paused" && temporary && !maybeApplied));
+  await admin.request("PATCH", "/v1/config", { body: { paused: false } });
+  await until(() => tracker.flush());
+  assert.equal(await player.counted("paced"), String(counters.paced));
+});
