@@ -87,6 +87,7 @@ func (c *call) download(contentType string, write func(io.Writer) error) error {
 		err = buffered.Flush()
 	}
 	if err != nil && c.Response().Committed {
+		c.server.node.Notice(err)
 		panic(http.ErrAbortHandler)
 	}
 	return err

@@ -3,7 +3,6 @@ package api_test
 import (
 	"context"
 	"errors"
-	"net/http"
 	"testing"
 	"time"
 
@@ -69,7 +68,7 @@ func TestAPauseStopsPlayersAloneAndIsLeftToTheClientsCaller(t *testing.T) {
 	s.do("ada", "GET "+oakford, "").is(200)
 	s.do("ada", "PATCH "+oakford, `{"name":"Ash"}`, `If-None-Match: "other"`).is(503, "paused")
 
-	ada, _ := client.New(client.Options{URLs: []string{s.url}, Token: s.token("ada"), HTTPClient: &http.Client{Transport: s.client.Transport}})
+	ada, _ := client.New(client.Options{URLs: []string{s.url}, Token: s.token("ada")})
 	_, err := ada.Place(t.Context(), "Map", client.Placement{Name: "Elm"})
 	if refusal, _ := errors.AsType[*client.Error](err); !errors.Is(err, client.ErrPaused) || refusal.RetryAfter != 10*time.Second {
 		t.Errorf("the Go client gave %v", err)
@@ -80,7 +79,7 @@ func TestAPauseStopsPlayersAloneAndIsLeftToTheClientsCaller(t *testing.T) {
 func TestTheGoClientWritesOnCondition(t *testing.T) {
 	t.Parallel()
 	s, ctx := serve(t, ""), t.Context()
-	admin, _ := client.New(client.Options{URLs: []string{s.url}, Token: s.token("admin"), HTTPClient: s.client})
+	admin, _ := client.New(client.Options{URLs: []string{s.url}, Token: s.token("admin")})
 	passesOnce := func(write func() (client.Ack, error)) {
 		t.Helper()
 		_, first := write()

@@ -88,6 +88,12 @@ func (s *Server) sendProblem(err error, c echo.Context) {
 	_ = c.Blob(answer.Status, "application/problem+json", body)      // nobody is left to tell
 }
 
+// fail logs an error that is not the caller's, and lets the node see whether it means damage.
+func (s *Server) fail(c echo.Context, err error) {
+	s.logger.Error("a request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+	s.node.Notice(err)
+}
+
 // explain returns what the caller may know of an error.
 func (s *Server) explain(err error, c echo.Context) *world.Rejection {
 	r := c.Request()
@@ -100,7 +106,7 @@ func (s *Server) explain(err error, c echo.Context) *world.Rejection {
 	case r.Context().Err() != nil:
 		err = world.Reject(world.Unavailable, "the request was cancelled")
 	default:
-		s.logger.Error("a request failed", "method", r.Method, "route", c.Path(), "error", err)
+		s.fail(c, err)
 		err = world.Reject(internalError, "the node failed to answer; its log has the cause")
 	}
 	return world.AsRejection(err)

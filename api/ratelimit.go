@@ -73,15 +73,9 @@ func (s *Server) limitWrite(c *call, caller string) error {
 }
 
 // chargeOutcome charges a player for what a write did beyond its body, which only the rules can tell.
-func (s *Server) chargeOutcome(c *call, command world.Command, result world.Result) {
-	var logged int
-	switch command.(type) {
-	case *world.Transfer:
-		logged = result.Cost / 2 // its event repeats the city's text
-	case *world.Call:
-		logged = result.Cost / 4
-	}
-	s.writes.owe(string(c.actor.Player()), max(0, writeUnits(logged)-writeUnits(len(c.body)))+result.Cost/rewriteUnitBytes)
+func (s *Server) chargeOutcome(c *call, result world.Result) {
+	logged := max(0, writeUnits(result.Logged)-writeUnits(len(c.body)))
+	s.writes.owe(string(c.actor.Player()), logged+(result.Cost-result.Logged)/rewriteUnitBytes)
 }
 
 func (c *call) slowDown(wait time.Duration, format string, args ...any) error {

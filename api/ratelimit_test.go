@@ -30,22 +30,24 @@ func TestAPlayerIsChargedForWhatAWriteWrote(t *testing.T) {
 	cityOf := func(owner string) string {
 		return "/v1/maps/" + s.do("server", "POST /v1/maps/Map", `{"name":"A","owner":"`+owner+`","data":`+large+`,"private":`+large+`}`).is(201).field("key")
 	}
+	s.do("admin", "PUT /v1/batches/tweak?callable_by=players", "def run(ctx, args):\n    ctx.edit(args['key'], data = {'b': 1})\n").is(200)
 	// A burst is 256 KiB, and the write that overdraws it is the last.
 	for _, c := range []struct {
 		who, route, body string
-		least, most      int
+		writes           int
 	}{
-		{"ada", "POST " + cityOf("ada") + "/transfer", `{"owner":"ada"}`, 2, 3},
-		{"bo", "POST /v1/batches/long", "", 4, 20},
-		{"cy", "PATCH " + cityOf("cy"), `{"data":{"b":1}}`, 128, 128},
-		{"dee", "POST /v1/batches/short", "", 256, 256},
+		{"ada", "POST " + cityOf("ada") + "/transfer", `{"owner":"ada"}`, 3},
+		{"bo", "POST /v1/batches/long", "", 5},
+		{"cy", "PATCH " + cityOf("cy"), `{"data":{"b":1}}`, 128},
+		{"dee", "POST /v1/batches/short", "", 256},
+		{"eve", "POST /v1/batches/tweak", `{"key":"` + strings.TrimPrefix(cityOf("eve"), "/v1/maps/") + `"}`, 128},
 	} {
 		done := 0
 		got := s.do(c.who, c.route, c.body)
-		for ; got.StatusCode == 200 && done <= c.most; got = s.do(c.who, c.route, c.body) {
+		for ; got.StatusCode == 200 && done <= c.writes; got = s.do(c.who, c.route, c.body) {
 			done++
 		}
-		if wait, _ := strconv.Atoi(got.Header.Get("Retry-After")); got.StatusCode != 429 || done < c.least || done > c.most || wait < 900 {
+		if wait, _ := strconv.Atoi(got.Header.Get("Retry-After")); got.StatusCode != 429 || done != c.writes || wait < 900 {
 			t.Errorf("%s passed %d times, and then gave %d %.200s", c.route, done, got.StatusCode, got.body)
 		}
 	}

@@ -65,7 +65,7 @@ func (s *Server) serveStream(c *call, opening []byte, run func(*stream) error) e
 		err = run(st)
 	}
 	if err != nil && open.Err() == nil && world.AsRejection(err) == nil && !errors.Is(err, errReaderGone) {
-		s.logger.Error("a stream failed", "route", c.Path(), "error", err)
+		s.fail(c, err)
 	}
 	return nil
 }

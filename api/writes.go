@@ -49,7 +49,7 @@ func (s *Server) submit(c *call, command world.Command) (world.Result, error) {
 	c.releaseStore() // a node that replaces its store waits for the holders
 	result, err := s.node.Submit(ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
 	if limited {
-		s.chargeOutcome(c, unconditional(command), result)
+		s.chargeOutcome(c, result)
 	}
 	if result.Seq != 0 {
 		c.setSeq(result.Seq)

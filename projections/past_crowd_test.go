@@ -26,6 +26,9 @@ def run(ctx, args):
         ctx.cancel(ctx.schedule(3600, "play", args))
     if args["do"] == "wait":
         ctx.schedule(3600, "play", args)
+    if args["do"] == "wait often":
+        for _ in range(50):
+            ctx.schedule(3600, "play", args)
     if args["do"] in ("then edit", "then fail"):
         ctx.schedule(0, "play", dict(args, do = args["do"][5:]))
     return {"word": args["word"], "half": 0.5, "big": 1 << 70, "a": ["<é>\n", None]}
@@ -70,6 +73,22 @@ func (c *crowd) patch() world.JSON {
 
 func (c *crowd) acl() world.ACL {
 	return oneOf(c, world.ACL{}, world.ACL{Write: []world.Principal{"*"}}, world.ACL{Read: []world.Principal{"clan"}, Manage: []world.Principal{"*"}})
+}
+
+// largeRequests start a leaderboard and erase a player, each with too much work for one step.
+func largeRequests() (requests []world.Request) {
+	reports := &world.Group{}
+	for i := range 300 {
+		reports.Commands = append(reports.Commands, &world.Report{Player: world.PlayerID(fmt.Sprint("extra", i)), Counters: world.Counters{{Stat: "gold", Value: 1}}})
+	}
+	commands := []world.Command{reports, &world.Configure{Patch: `{"stats":{"gold":{"leaderboard":true}}}`}, &world.SetBan{Person: world.Person{Player: "ada"}}}
+	for range 6 {
+		commands = append(commands, &world.Call{Name: "play", Player: "ada", Args: `{"do":"wait often","word":"many"}`})
+	}
+	for _, command := range append(commands, &world.Erase{Person: world.Person{Player: "ada"}}) {
+		requests = append(requests, world.Request{Actor: crowdAdmin, Command: command})
+	}
+	return requests
 }
 
 func (c *crowd) request() world.Request {

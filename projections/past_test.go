@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/vfs"
 	"github.com/go-json-experiment/json"
@@ -58,7 +59,7 @@ func TestThePastIsWhatWasServed(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			secret, _ := raftnode.ParseSecret("a secret that only these tests know")
 			w := &witness{t: t, config: raftnode.Config{Dir: "/data", Secret: secret, FS: vfs.NewMem(), Logger: slog.New(slog.DiscardHandler)}}
-			w.play(&crowd{Rand: rand.New(rand.NewPCG(seed, 0))})
+			w.play(&crowd{Rand: rand.New(rand.NewPCG(seed, 0))}, seed == 0)
 			w.check(raftnode.WithStore(w.config, w.examine))
 			for _, event := range w.events {
 				types[event.Type] = true
@@ -80,7 +81,7 @@ func (w *witness) check(err error) {
 	}
 }
 
-func (w *witness) play(c *crowd) {
+func (w *witness) play(c *crowd, large bool) {
 	ctx := w.t.Context()
 	node, err := raftnode.Start(ctx, w.config)
 	w.check(err)
@@ -98,6 +99,9 @@ func (w *witness) play(c *crowd) {
 	for range 900 {
 		requests = append(requests, c.request())
 	}
+	if large {
+		requests = append(requests, largeRequests()...)
+	}
 	for _, request := range requests {
 		result, err := node.Submit(ctx, request)
 		if err != nil && world.AsRejection(err).Code != world.Forbidden {
@@ -111,6 +115,31 @@ func (w *witness) play(c *crowd) {
 			w.checkFilter(store, c, w.read(store))
 		}
 	}
+	w.retryATimer(node, store)
+}
+
+func (w *witness) retryATimer(node *raftnode.Node, store *projections.Store) {
+	submit := func(command world.Command) world.Result {
+		result, err := node.Submit(w.t.Context(), world.Request{Actor: crowdAdmin, Command: command})
+		w.check(err)
+		return result
+	}
+	submit(&world.Call{Name: "play", Player: "unlucky", Args: `{"do":"then fail","word":"again"}`})
+	var retry world.RetryTimer
+	w.check(store.Read(func(v *projections.View) error {
+		for timer := range v.TimersOf("unlucky") {
+			retry.ID = timer.ID
+		}
+		return nil
+	}))
+	for changed := node.Changed(); submit(&retry).Rejection != nil; changed = node.Changed() {
+		select {
+		case <-changed:
+		case <-time.After(time.Minute):
+			w.t.Fatalf("the timer %q never failed", retry.ID)
+		}
+	}
+	w.look(store)
 }
 
 func (w *witness) look(store *projections.Store) {

@@ -67,7 +67,7 @@ func TestAGeneratedGoClientChangesOnlyWhatItSets(t *testing.T) {
 		"tokens_not_before":"2020-01-01T00:00:00Z","anonymous_reads":false,"guests":false,"candybox":true,"update_interval":2,
 		"stats":{"gold":{"leaderboard":true,"min":0,"max":99}},"derived":{"wealth":{"of":"gold"}}}`))
 	must(t, err)
-	placed, err := admin.Place(ctx, "Map", client.Placement{Name: "Oakford", Owner: "ada", ACL: client.ACL{Read: []string{"buddies"}},
+	placed, err := admin.Place(ctx, "Map", client.Placement{Name: "Oakford", Owner: "ada", ACL: &client.ACL{Read: []string{"buddies"}},
 		Data: json.RawMessage(`{"walls":2}`), Private: json.RawMessage(`{"troops":40}`)})
 	must(t, err)
 	read := func() (client.City, map[string]any) {
