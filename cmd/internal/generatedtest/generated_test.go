@@ -83,7 +83,7 @@ func TestAGeneratedGoClientChangesOnlyWhatItSets(t *testing.T) {
 
 	run := project(t, "go", node)
 	run("oapi-codegen", "-package", "main", "-o", "generated.go", "openapi.json")
-	run("go", "run", "-trimpath", ".", node.URL(), harness.AdminToken(t), placed.Key)
+	run("go", "run", ".", node.URL(), harness.AdminToken(t), placed.Key)
 
 	city, settings := read()
 	wantCity.Name, wantCity.Version, wantCity.ETag, wantCity.Cursor = "Ashford", placed.Seq+1, city.ETag, city.Cursor
