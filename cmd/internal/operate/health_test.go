@@ -84,7 +84,7 @@ func TestNodesWithOneCommandLineFoundOneCluster(t *testing.T) {
 	claim(t, first, http.StatusConflict)
 }
 
-// damageTable flips a bit in the largest table of a node that is stopped.
+// damageTable flips a bit in the largest table of a node that is stopped, among the cities, which a start does not read.
 func damageTable(t *testing.T, node *harness.Node) (name string) {
 	tables, _ := filepath.Glob(filepath.Join(node.Dir, "state-*", "*.sst"))
 	var content []byte
@@ -93,7 +93,7 @@ func damageTable(t *testing.T, node *harness.Node) (name string) {
 			name, content = table, other
 		}
 	}
-	content[len(content)/4] ^= 1
+	content[len(content)*11/16] ^= 1
 	check(t, os.WriteFile(name, content, 0o600))
 	return filepath.Base(name)
 }

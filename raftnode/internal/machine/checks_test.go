@@ -17,11 +17,14 @@ func TestAnEntryThatMeetsDamageHaltsTheStateAndCutsNoLog(t *testing.T) {
 	for i := range 5000 {
 		noise.WriteString(string(rune(0x4e00 + i*7919%20000)))
 	}
-	r.ApplyBatch(append(logs, &raft.Log{Index: 3, Term: 2, Data: entryOf(t, &world.Place{Name: "Oakford", Data: world.JSON(`{"a":"` + noise.String() + `"}`)})}))
+	for index := uint64(3); index <= 5; index++ {
+		logs = append(logs, &raft.Log{Index: index, Term: 2, Data: entryOf(t, &world.Place{Name: "Oakford", Data: world.JSON(`{"a":"` + noise.String() + `"}`)})})
+	}
+	r.ApplyBatch(logs)
 	must(t, r.store.Load().DB().Flush())
 	paths, err := r.Files()
 	must(t, errors.Join(err, r.Close(), r.dir.Close()))
-	// The second half of the table is the city's row, which a start does not read.
+	// The second half of the table is the cities' rows, which a start does not read.
 	table, err := r.disk.OpenReadWrite(paths[len(paths)-1])
 	must(t, err)
 	content, err := io.ReadAll(table)
@@ -32,12 +35,12 @@ func TestAnEntryThatMeetsDamageHaltsTheStateAndCutsNoLog(t *testing.T) {
 	var told []bool
 	r.options.Damaged = func(_ error, writable bool) { told = append(told, writable) }
 
-	for index, command := range []world.Command{&world.Edit{Name: "Ashford"}, &world.Place{Name: "Elmford"}} {
-		if answer := r.Apply(&raft.Log{Index: 4 + uint64(index), Term: 2, Data: entryOf(t, command)}); answer != any(ErrHalted) {
+	for index, command := range []world.Command{&world.Edit{Target: world.Target{Spot: world.Spot{2: {X: 1}}}, Name: "Ashford"}, &world.Place{Name: "Elmford"}} {
+		if answer := r.Apply(&raft.Log{Index: 6 + uint64(index), Term: 2, Data: entryOf(t, command)}); answer != any(ErrHalted) {
 			t.Fatalf("%T got %v", command, answer)
 		}
 	}
-	r.expect(3, 2)
+	r.expect(5, 4)
 	if _, err := r.Snapshot(); err == nil || len(told) != 1 || told[0] {
 		t.Fatalf("a snapshot: %v; told of damage: %v", err, told)
 	}
