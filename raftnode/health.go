@@ -47,6 +47,8 @@ type findings struct {
 func (f *findings) condition() (Condition, string) {
 	const diverged, damaged = "the node has diverged from its cluster, and serves nothing: ", "the node's data is damaged: "
 	switch {
+	case f.repairing && f.cause() == "":
+		return Repairing, "the node has taken a copy from a sound peer, and is catching up"
 	case f.repairing:
 		return Repairing, "the node is taking a copy from a sound peer, because " + f.cause()
 	case f.diverged != "":
@@ -64,6 +66,11 @@ func (f *findings) condition() (Condition, string) {
 }
 
 func (f *findings) cause() string { return cmp.Or(f.diverged, f.damage) }
+
+// forgetCause is for a state that has been replaced.
+func (f *findings) forgetCause() {
+	f.diverged, f.disputed, f.damage, f.halted, f.logDamaged, f.logLost = "", "", "", false, false, false
+}
 
 func (f *findings) outlook() string {
 	if f.unrepaired == "" {
@@ -170,7 +177,7 @@ func (h *health) note(change func(*findings)) {
 		h.logger.Info("the node is sound again", "was", string(was))
 	case is == Repairing && was != is:
 		h.logger.Warn(problem, "condition", string(is))
-	case is != was || after.cause() != before.cause():
+	case is != was || is != Repairing && after.cause() != before.cause():
 		h.logger.Error(problem, "condition", string(is))
 	}
 }

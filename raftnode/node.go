@@ -53,6 +53,7 @@ type Node struct {
 	reconfiguring chan struct{}
 
 	health                         *health
+	logOpenings                    atomic.Uint64
 	repairs, scrubs, scrubbedBytes atomic.Uint64
 
 	started chan struct{}   // closed once Raft has first run

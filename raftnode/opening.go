@@ -25,12 +25,15 @@ func (n *Node) stateOptions() projections.Options {
 	return options
 }
 
+// logOptions are for one opening of the log. What an earlier one reports no longer counts.
 func (n *Node) logOptions() *pebble.Options {
-	options := n.config.storeOptions()
+	options, opening := n.config.storeOptions(), n.logOpenings.Add(1)
 	options.Damaged = func(err error, _ bool) {
 		select {
 		case <-n.started: // only then is there a Raft to take the node out of
-			n.logUnreadable(err)
+			if n.logOpenings.Load() == opening {
+				n.logUnreadable(err)
+			}
 		case <-n.alive.Done():
 		}
 	}
@@ -154,8 +157,8 @@ func (n *Node) replaceClosed(ctx context.Context, peers []raft.Server, left rema
 			return err
 		}
 	}
+	n.health.note((*findings).forgetCause)
 	n.finishRepair(found.cause(), source, aside)
-	n.health.note(func(f *findings) { *f = findings{} })
 	return nil
 }
 

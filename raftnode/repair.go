@@ -132,9 +132,7 @@ func (n *Node) switchToCopy(ctx context.Context, next *machine.Copy, found *find
 		if err := n.renewLog(aside, found); err != nil {
 			n.config.Fatal(err)
 		}
-		n.health.note(func(f *findings) {
-			f.diverged, f.disputed, f.damage, f.halted, f.logDamaged, f.logLost = "", "", "", false, false, false
-		})
+		n.health.note((*findings).forgetCause)
 		return nil
 	})
 	return aside, err
