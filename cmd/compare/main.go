@@ -53,6 +53,7 @@ type options struct {
 
 	Cadastre string   `group:"Servers" xor:"build" type:"existingfile" placeholder:"PROGRAM" help:"The cadastre program. Without it, the checkout is built."`
 	Profile  string   `group:"Servers" xor:"build" type:"path" placeholder:"DIR" help:"Build Cadastre with a profiler, and save its CPU and heap profiles of each work here."`
+	Baseline string   `group:"Servers" type:"existingfile" placeholder:"PROGRAM" help:"Another cadastre program, for the row baseline."`
 	ServeArg []string `group:"Servers" sep:"none" placeholder:"ARG" help:"One more argument for cadastre serve; may be repeated."`
 	Dir      string   `group:"Servers" type:"existingdir" placeholder:"DIR" help:"Where the servers keep their data, on the disk to be measured. By default the temporary directory."`
 	World    string   `group:"Servers" type:"path" placeholder:"DIR" help:"Keep the full world here, on the same disk, as it is when filled. Later runs start from a copy."`

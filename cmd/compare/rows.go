@@ -25,10 +25,12 @@ var rows = []struct {
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
 	{"growth", "disk for a stat report, with its history", (*lab).growthRow},
 	{"footprint", "memory, restart time and disk of a full world", (*lab).footprintRow},
+	{"install", "time and memory for a new node to take the full world as a snapshot", (*lab).installRow},
 	{"history", "verifying, replaying, proofs and past views of a full world", (*lab).historyRow},
 	{"scale", "placements, edits and city reads, nearly full against nearly empty", (*lab).scaleRow},
 	{"crowded", "map reads across a full world while placements run", (*lab).crowdedRow},
 	{"stalls", "how long other writes wait beside the worst requests, an erasure and a new leaderboard", (*lab).stallsRow},
+	{"baseline", "placements and reports, against another build of Cadastre", (*lab).baselineRow},
 	{"soak", "steady load, for memory and for stalls", (*lab).soakRow},
 }
 
