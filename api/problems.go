@@ -108,6 +108,9 @@ func (s *Server) explain(err error, c echo.Context) *world.Rejection {
 	default:
 		s.fail(c, err)
 		err = world.Reject(internalError, "the node failed to answer; its log has the cause")
+		if following := s.node.Following(); following.Err() != nil && r.Method == get {
+			err = whyNotFollowing(following) // on which a client tries another node
+		}
 	}
 	return world.AsRejection(err)
 }

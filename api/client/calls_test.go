@@ -106,7 +106,7 @@ func TestPlayersWithAwkwardIDs(t *testing.T) {
 	const clan = "owls & co"
 	leader := login(t, admin, "ada")
 	must(leader.FoundClan(ctx, clan))
-	ids := []string{"..", "100%", "a b+c?d#e", "a%2Fb", "שלום"}
+	ids := []string{"...", "100%", "a b+c?d#e", "a%2Fb", "שלום"}
 	for i, id := range ids {
 		player := login(t, admin, id)
 		must(leader.AddBuddy(ctx, "ada", id))

@@ -82,3 +82,13 @@ func TestTheClusterPageShowsALostNodeAndALostQuorum(t *testing.T) {
 	page.do(chromedp.Reload())
 	page.sees(".verdict", "No quorum")
 }
+
+func TestTheClusterPageShowsTheProblemOfAHealthyNode(t *testing.T) {
+	visitor, leader := newBrowser(t), harness.Serve(t)
+	leader.Join("cramped", "--min-free-mib", "4000000000")
+	page := visitor.open(leader.URL() + "/#/cluster")
+	page.signIn(harness.AdminToken(t))
+	page.sees(`.node[data-tone="warning"]`, "Serving, but")
+	page.sees(`.node[data-tone="warning"]`, "Disk low")
+	page.sees(".verdict", "Needs attention")
+}
