@@ -187,13 +187,42 @@ func (n *nemesis) awaitFound(node *harness.Node, hit flip) {
 // failWrites is no damage: the node must exit, and be sound at its next start.
 func (n *nemesis) failWrites() {
 	node := n.victim()
-	failing := pick(n.random, []string{"write", "sync"}) + " .*/" + pick(n.random, []string{"wal/", "state-"})
-	n.order(node, orders{Failing: failing, Once: n.random.IntN(2) == 0})
+	// One error alone might strike a copy of the state for a peer, which is no reason to exit.
+	o := pick(n.random, []orders{{Failing: " .*/wal/", Once: true}, {Failing: " .*/wal/"}, {Failing: " .*/state-"}})
+	o.Failing = pick(n.random, []string{"write", "sync"}) + o.Failing
+	n.order(node, o)
 	if node.Wait() == 0 {
-		n.t.Errorf("%s exited as if all was well, with I/O errors in %q", node.ID, failing)
+		n.t.Errorf("%s exited as if all was well, with I/O errors in %q", node.ID, o.Failing)
 	}
 	n.order(node, orders{})
 	n.kill(node)
+}
+
+// Only a flush creates a table, and the writes of a game are too small to bring one about at a chosen time.
+func TestANodeThatCannotCreateTablesExitsAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	c := newClusterWithSwitches(t, 1, nil)
+	node := c.nodes[0]
+	c.order(node, orders{Failing: `create .*\.sst`})
+	writer := c.client(client.Options{URLs: urlsOf(node), RetryFor: -1})
+	large := client.Placement{Name: "Library", Data: map[string]string{"text": strings.Repeat("a", 60_000)}}
+	var placed []string
+	for !strings.Contains(node.Log(), ioError) && !node.Exited() {
+		if ack, err := writer.Place(t.Context(), client.WorldKey, large); err == nil {
+			placed = append(placed, ack.Key)
+		}
+		if len(placed) > 2000 {
+			t.Fatal("the node never tried to create a table")
+		}
+	}
+	if node.Wait() == 0 || !strings.Contains(node.Log(), ioError) {
+		t.Errorf("the node exited with %d, after %d I/O errors", node.Wait(), c.logged(ioError))
+	}
+	c.order(node, orders{})
+	node.Start()
+	for _, key := range placed {
+		must(t, failureOf(writer.City(t.Context(), key)))
+	}
 }
 
 // failRead lets the node choose: it may read again, exit, or take the table for damaged.

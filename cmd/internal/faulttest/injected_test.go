@@ -22,10 +22,16 @@ const injectedPackage = "example.com/cadastre/raftnode/internal/injected"
 
 // The product has no switch for faults. This build has, and until one is used it acts as the product does.
 var buildWithSwitches = sync.OnceValues(func() (string, error) {
+	alter := func(file, old, replacement string) harness.Alteration {
+		return harness.Alteration{File: file, Old: old, New: replacement, Import: injectedPackage}
+	}
+	const judging = "verdict, accounts := n.compareWithPeers(n.alive, servers)"
 	return harness.BuildAltered(
 		harness.Alteration{File: "raftnode/internal/injected/injected.go", New: injectedSource},
-		harness.Alteration{File: "raftnode/internal/clock/clock.go", Old: "time.Now()", New: "time.Now().Add(injected.Skew())", Import: injectedPackage},
-		harness.Alteration{File: "raftnode/config.go", Old: "vfs.Default", New: "vfs.FS(injected.Disk{FS: vfs.Default})", Import: injectedPackage},
+		alter("raftnode/internal/clock/clock.go", "time.Now()", "time.Now().Add(injected.Skew())"),
+		alter("raftnode/config.go", "vfs.Default", "vfs.FS(injected.Disk{FS: vfs.Default})"),
+		alter("raftnode/crosscheck.go", "if covered ||", "if injected.Unguarded || covered ||"),
+		alter("raftnode/crosscheck.go", judging, judging+"; if injected.Unguarded { verdict = compare.Verdict{} }"),
 	)
 })
 
