@@ -62,7 +62,7 @@ func (c *cluster) settle() outcome {
 
 func (c *cluster) newestSeq() (seq uint64) {
 	harness.Until(c.t, "a linearizable read succeeds", func() bool {
-		response, _, err := c.send(c.nodes[0], http.MethodGet, "/v1/config?consistency=linearizable", "", nil)
+		response, _, err := c.send(c.leader(), http.MethodGet, "/v1/config?consistency=linearizable", "", nil)
 		if err == nil && response.StatusCode == http.StatusOK {
 			seq, _ = strconv.ParseUint(response.Header.Get("Cadastre-Seq"), 10, 64)
 		}
