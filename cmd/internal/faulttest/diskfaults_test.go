@@ -24,12 +24,10 @@ import (
 // setAside is the directory, in a node's own, where a repair leaves what it replaced.
 const setAside = "set-aside"
 
-// victim is the leader as often as it is any of the others.
+// victim is the leader half of the time.
 func (n *nemesis) victim() *harness.Node {
-	if leader := n.leader(); n.random.IntN(2) == 0 {
-		return leader
-	}
-	return n.anyBut()
+	leader := n.leader()
+	return pick(n.random, []*harness.Node{leader, n.anyBut(leader)})
 }
 
 // whileDown kills a node, and starts it again once the others can spare it and its files are changed.
@@ -82,6 +80,7 @@ func (n *nemesis) flipInStopped() {
 		var hit flip
 		n.whileDown(node, func() { hit = n.flipBits(node, "") })
 		n.awaitFound(node, hit)
+		n.awaitFirstScrub(node)
 	})
 }
 
@@ -93,8 +92,10 @@ func (n *nemesis) flipInRunning(kind string) {
 	n.damage(node, func() {
 		hit := n.flipBits(node, kind)
 		n.awaitProgress()
-		if n.awaitFound(node, hit); !hit.checksummed {
-			n.whileDown(node, func() {}) // a start reads all the other files that matter, and renews them
+		n.awaitFound(node, hit)
+		if !hit.checksummed {
+			n.kill(node) // some files are read only at a start
+			n.awaitFirstScrub(node)
 		}
 	})
 }
@@ -184,6 +185,14 @@ func (n *nemesis) awaitFound(node *harness.Node, hit flip) {
 	})
 }
 
+// awaitFirstScrub waits until a node has read all its files since its start, and found them sound.
+func (n *nemesis) awaitFirstScrub(node *harness.Node) {
+	n.await(node.ID+" has scrubbed its files", func() bool {
+		n.revive(node)
+		return n.metric(node, "cadastre_scrubs_total") > 0
+	})
+}
+
 // failWrites is no damage: the node must exit, and be sound at its next start.
 func (n *nemesis) failWrites() {
 	node := n.victim()
@@ -252,7 +261,7 @@ func (n *nemesis) damage(node *harness.Node, harm func()) {
 	n.damages++
 	if causes := repairsIn(node.LogSince(before)); len(causes) > 0 {
 		n.explained[node]++
-		n.t.Logf("          %s repaired itself: %s", node.ID, strings.Join(causes, "; and again: "))
+		n.t.Logf("          %s repaired itself: %s", node.ID, strings.ReplaceAll(strings.Join(causes, "; and again: "), node.Dir+"/", ""))
 	}
 	// No fault here loses an acknowledged write, so no node can have had an event alone.
 	for _, path := range eventsSetAside(n.t, node) {
@@ -302,6 +311,7 @@ func repairsIn(log string) (causes []string) {
 	for line := range strings.Lines(log) {
 		if strings.Contains(line, repaired) {
 			_, cause, _ := strings.Cut(strings.TrimSpace(line), "cause=")
+			cause, _, _ = strings.Cut(cause, " copy_from=")
 			causes = append(causes, cause)
 		}
 	}

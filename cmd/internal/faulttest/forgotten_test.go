@@ -94,6 +94,9 @@ func TestWritesThatAMajorityForgotAreSetAsideAndOneHistoryRemains(t *testing.T) 
 				t.Error("no acknowledged write was set aside")
 			}
 			a.keeper.AwaitLog(repaired)
+			if a.checkRepairs() == nil {
+				t.Error("the check of repairs passed, though it was told of no damage")
+			}
 			a.explained[a.keeper] = 1
 			must(t, a.checkRepairs())
 		})

@@ -157,17 +157,14 @@ func (n *network) hold(holds func(message) bool) {
 	n.change(func() { n.holds = append(n.holds, holds) })
 }
 
-// holdOnly is like hold, and ends all earlier holds at the same moment.
-func (n *network) holdOnly(holds func(message) bool) {
-	n.change(func() { n.holds = []func(message) bool{holds} })
-}
-
 // delay makes each message as late as lateness says, which is asked under the mutex.
 func (n *network) delay(lateness func(message) time.Duration) {
+	waiting := map[message]bool{}
 	n.hold(func(m message) bool {
 		left := lateness(m) - time.Since(m.arrived)
-		if left > 0 {
-			time.AfterFunc(left, func() { n.change(func() {}) })
+		if left > 0 && !waiting[m] {
+			waiting[m] = true
+			time.AfterFunc(left, func() { n.change(func() { delete(waiting, m) }) })
 		}
 		return left > 0
 	})

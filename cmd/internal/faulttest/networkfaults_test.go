@@ -27,10 +27,18 @@ func (n *nemesis) mend() {
 
 // withholdAnswers has forwarded writes commit, while those who sent them never hear of it.
 func (n *nemesis) withholdAnswers() {
-	repeated := n.repeated.Load()
-	n.cutOff(ownAnswers, n.leader())
-	harness.Until(n.t, "a client repeats a write in doubt", func() bool { return n.repeated.Load() > repeated })
+	leader := n.leader()
+	n.cutOff(ownAnswers, leader)
+	n.awaitDoubt(leader)
 	n.mend()
+}
+
+// awaitDoubt waits until a client repeats a write in doubt. None may, once the leader that causes it has gone.
+func (n *nemesis) awaitDoubt(leader *harness.Node) {
+	repeated := n.repeated.Load()
+	n.await("a client repeats a write in doubt", func() bool {
+		return n.repeated.Load() > repeated || n.metric(leader, "cadastre_leader") != 1
+	})
 }
 
 func (n *nemesis) cutOneLink() {
@@ -159,10 +167,7 @@ func (n *nemesis) stepDownWithEntriesHeld() {
 		n.askToStepDown(leader)
 		n.askToStepDown(leader)
 	})
-	repeated := n.repeated.Load()
-	harness.Until(n.t, "a client repeats a write in doubt, or another node leads", func() bool {
-		return n.repeated.Load() > repeated || n.metric(leader, "cadastre_leader") != 1
-	})
+	n.awaitDoubt(leader)
 	n.partition(everything, leader)
 	asking.Wait()
 }
