@@ -61,6 +61,7 @@ func (n *Node) answerParcel(ctx context.Context, question []byte) []byte {
 		return encodeAnswer(nil, 0, unreadable)
 	}
 	parcel := queue.Parcel{Format: question[0], Count: int(binary.BigEndian.Uint32(question[1:])), Requests: question[parcelHeaderBytes:]}
+	parcel.Costly = machine.LeadsWithCostly(parcel.Requests)
 	if rules.Format(n.format()) == rules.First {
 		// The sender may be of the first release, which screens nothing.
 		var err error

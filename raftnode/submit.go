@@ -117,7 +117,7 @@ func pack(buffer []byte, request *world.Request) (queue.Parcel, error) {
 	if len(encoded) > maxRequestBytes {
 		err = world.Reject(world.TooLarge, "the request takes %d bytes in the log, and the limit is %d", len(encoded), maxRequestBytes)
 	}
-	return queue.Parcel{Requests: encoded, Count: 1, Format: format}, err
+	return queue.Parcel{Requests: encoded, Count: 1, Format: format, Costly: err == nil && rules.MayFillEntry(request.Command)}, err
 }
 
 // enqueue admits a parcel to the leader's next entry.

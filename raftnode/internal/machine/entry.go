@@ -63,6 +63,14 @@ func Affordable(requests []byte) (first []byte, count int) {
 	return requests[:len(requests)-len(rest)], count
 }
 
+// LeadsWithCostly reports whether the first of some appended requests may fill an
+// entry. A follower forwards such requests apart from the others, so that tells for all.
+func LeadsWithCostly(requests []byte) bool {
+	var first world.Request
+	_, err := cutRequest(requests, &first)
+	return err == nil && rules.MayFillEntry(first.Command)
+}
+
 // Screen returns appended requests with rules.Screen applied to each.
 func Screen(requests []byte) (screened []byte, err error) {
 	for len(requests) > 0 {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -12,6 +13,7 @@ import (
 
 // sendCostly sends parcels of one-byte requests, a millisecond apart, to a lane that
 // takes two requests in each tenth of a second. It fails at the request '!'.
+// A parcel in capitals is costly.
 func sendCostly(t *testing.T, parcels ...string) (answers, delivered []string) {
 	synctest.Test(t, func(t *testing.T) {
 		limits := Limits{Lanes: 1, ParcelBytes: 30, Bytes: 1000, Callers: 10, Wait: time.Second, Answer: 2 * time.Second}
@@ -32,7 +34,7 @@ func sendCostly(t *testing.T, parcels ...string) (answers, delivered []string) {
 		answers = make([]string, len(parcels))
 		var callers sync.WaitGroup
 		for i, requests := range parcels {
-			parcel := Parcel{Count: len(requests)}
+			parcel := Parcel{Count: len(requests), Costly: requests != strings.ToLower(requests)}
 			for _, request := range []byte(requests) {
 				parcel.Requests = append(parcel.Requests, 0, 0, 0, 1, request)
 			}
@@ -57,10 +59,18 @@ func sendCostly(t *testing.T, parcels ...string) (answers, delivered []string) {
 	return answers, delivered
 }
 
-func TestWhatAnEntryHasNoRoomForGoesBehindTheOthers(t *testing.T) {
+func TestWhatAnEntryHasNoRoomForGoesInLaterOnes(t *testing.T) {
 	parcels := []string{"0", "abc", "d", "ef", "x"}
 	answers, delivered := sendCostly(t, parcels...)
-	if want := []string{"0", "ab", "x", "cd", "ef"}; !slices.Equal(answers, parcels) || !slices.Equal(delivered, want) {
+	if want := []string{"0", "ab", "cd", "x", "ef"}; !slices.Equal(answers, parcels) || !slices.Equal(delivered, want) {
+		t.Errorf("answered %q and delivered %q; want %q", answers, delivered, want)
+	}
+}
+
+func TestOrdinaryParcelsTakeTurnsWithCostlyOnes(t *testing.T) {
+	parcels := []string{"AB", "CDEFGH", "IJKLMN", "x", "y"}
+	answers, delivered := sendCostly(t, parcels...)
+	if want := []string{"AB", "xy", "CD", "IJ", "EF", "KL", "GH", "MN"}; !slices.Equal(answers, parcels) || !slices.Equal(delivered, want) {
 		t.Errorf("answered %q and delivered %q; want %q", answers, delivered, want)
 	}
 }

@@ -9,6 +9,7 @@ package queue
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,9 @@ type Parcel struct {
 	Requests []byte
 	Count    int
 	Format   byte // the newest that any of them needs
+	// Costly parcels may fill an entry each. They wait in a line of their own, which
+	// takes turns with the other, so that no number of them holds up ordinary writes.
+	Costly bool
 }
 
 // after returns the parcel without its first requests.
@@ -35,7 +39,7 @@ func (p Parcel) after(count int) Parcel {
 // the newest event. Its error goes to every caller.
 //
 // Costly requests may fill an entry before the parcel ends. Deliver then returns
-// the results of the first ones, and the rest go to the back of the queue. So
+// the results of the first ones, and the rest go to the back of the costly line. So
 // requests are charged for what they really cost, and others get their turn.
 type Deliver func(Parcel) ([]world.Result, world.Seq, error)
 
@@ -55,12 +59,13 @@ type Queue struct {
 	limits  Limits
 	deliver Deliver
 
-	mu             sync.Mutex
-	arrived        sync.Cond
-	waiting        []*shipment
-	bytes, callers int
-	closed         bool
-	pace           time.Duration // how long a delivery has taken of late
+	mu               sync.Mutex
+	arrived          sync.Cond
+	ordinary, costly []*shipment
+	costlyIsNext     bool
+	bytes, callers   int
+	closed           bool
+	pace             time.Duration // how long a delivery has taken of late
 }
 
 // A shipment is a parcel and what becomes of it.
@@ -105,10 +110,10 @@ func New(limits Limits, deliver Deliver) *Queue {
 func (q *Queue) Close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, s := range q.waiting {
+	for _, s := range slices.Concat(q.ordinary, q.costly) {
 		s.settle(nil, 0, errClosed)
 	}
-	q.waiting, q.bytes, q.callers, q.closed = nil, 0, 0, true
+	q.ordinary, q.costly, q.bytes, q.callers, q.closed = nil, nil, 0, 0, true
 	q.arrived.Broadcast()
 }
 
@@ -125,11 +130,18 @@ func (q *Queue) Depth() int {
 func (q *Queue) CheckBacklog() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.checkBacklog()
+	return q.checkBacklog(q.ordinary)
 }
 
-func (q *Queue) checkBacklog() error {
-	if rounds := len(q.waiting) / q.limits.Lanes; time.Duration(rounds)*q.pace > q.limits.Wait/2 {
+func (q *Queue) line(costly bool) *[]*shipment {
+	if costly {
+		return &q.costly
+	}
+	return &q.ordinary
+}
+
+func (q *Queue) checkBacklog(line []*shipment) error {
+	if rounds := len(line) / q.limits.Lanes; time.Duration(rounds)*q.pace > q.limits.Wait/2 {
 		return errBehind
 	}
 	return nil
@@ -190,15 +202,16 @@ func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
 	case q.callers >= q.limits.Callers || q.bytes+len(parcel.Requests) > q.limits.Bytes:
 		return nil, 0, errFull
 	}
-	if len(q.waiting) > 0 {
-		s = q.waiting[len(q.waiting)-1]
+	line := *q.line(parcel.Costly)
+	if len(line) > 0 {
+		s = line[len(line)-1]
 	}
 	// A latecomer gets a new parcel, or it would inherit a deadline that is nearly up.
 	if s == nil || s.leftover || len(s.Requests)+len(parcel.Requests) > q.limits.ParcelBytes || time.Since(s.opened) > q.limits.Wait/8 {
-		if err := q.checkBacklog(); err != nil {
+		if err := q.checkBacklog(line); err != nil {
 			return nil, 0, err
 		}
-		s = q.open(time.Now())
+		s = q.open(time.Now(), parcel.Costly)
 	}
 	offset = s.Count
 	s.Requests = append(s.Requests, parcel.Requests...)
@@ -210,8 +223,8 @@ func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
 	return s, offset, nil
 }
 
-func (q *Queue) open(since time.Time) *shipment {
-	s := &shipment{opened: since, done: make(chan struct{})}
+func (q *Queue) open(since time.Time, costly bool) *shipment {
+	s := &shipment{Parcel: Parcel{Costly: costly}, opened: since, done: make(chan struct{})}
 	s.expiry = time.AfterFunc(q.limits.Answer-time.Since(since), func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -221,7 +234,8 @@ func (q *Queue) open(since time.Time) *shipment {
 			s.settle(nil, 0, errWaited)
 		}
 	})
-	q.waiting = append(q.waiting, s)
+	line := q.line(costly)
+	*line = append(*line, s)
 	q.arrived.Signal()
 	return s
 }
@@ -255,7 +269,7 @@ func (q *Queue) requeue(s *shipment, delivered int) *shipment {
 		close(refused.done)
 		return refused
 	}
-	rest := q.open(s.opened)
+	rest := q.open(s.opened, true)
 	rest.Parcel, rest.leftover = s.after(delivered), true
 	rest.callers = min(s.callers, rest.Count)
 	q.callers += rest.callers
@@ -268,12 +282,14 @@ func (q *Queue) next() *shipment {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for !q.closed {
-		if len(q.waiting) == 0 {
+		if len(q.ordinary)+len(q.costly) == 0 {
 			q.arrived.Wait()
 			continue
 		}
-		s := q.waiting[0]
-		q.waiting[0], q.waiting = nil, q.waiting[1:]
+		costly := len(q.ordinary) == 0 || q.costlyIsNext && len(q.costly) > 0
+		line := q.line(costly)
+		s := (*line)[0]
+		(*line)[0], *line, q.costlyIsNext = nil, (*line)[1:], !costly
 		q.bytes -= len(s.Requests)
 		q.callers -= s.callers
 		if time.Since(s.opened) > q.limits.Wait {

@@ -94,6 +94,9 @@ func (t *turn) affords(command world.Command) error {
 	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities and stats, which is the limit for one atomic list; send fewer at once", MaxRequestCost>>20)
 }
 
+// MayFillEntry reports whether a command could cost as much as a whole entry may.
+func MayFillEntry(command world.Command) bool { return WorstCost(command) >= MaxEntryCost }
+
 // WorstCost returns what a command may cost beyond its own size, whatever the world holds.
 func WorstCost(command world.Command) int {
 	cost := eventCost
