@@ -86,7 +86,11 @@ func (s *State) foldSettings(change world.Change) {
 	case *world.ConfigChanged:
 		settings = change.Settings
 	}
-	s.catalog = s.newCatalog(s.seq, identity, settings, before.statNames)
+	next := s.newCatalog(s.seq, identity, settings, before.statNames)
+	if s.Err() != nil {
+		return // with the catalog that the rows were made by
+	}
+	s.catalog = next
 	row := newRow().number(uint64(s.version)).text(identity.ID).text(identity.Epoch).text(string(settings))
 	for _, name := range s.statNames {
 		row = row.text(name)

@@ -17,8 +17,9 @@ import (
 // often one at, just under or just over a limit. It looks at the state, so that most apply.
 type generator struct {
 	*rand.Rand
-	t     *testing.T
-	state *projections.State
+	t           *testing.T
+	state       *projections.State
+	longestList int
 }
 
 const (
@@ -64,6 +65,15 @@ func (g generator) stored(value any) world.JSON {
 	return stored
 }
 
+// crowd returns about as many short names as a city has room for.
+func (g generator) crowd() map[string]any {
+	members, first := map[string]any{}, oneOf(g, 0x4e00, 0xe000, 0x1f600)
+	for i := range 7000 {
+		members[string(rune(first+i))] = 0
+	}
+	return members
+}
+
 // object returns a city's data, or a patch of it.
 func (g generator) object() world.JSON {
 	members := map[string]any{}
@@ -73,14 +83,11 @@ func (g generator) object() world.JSON {
 	switch g.IntN(12) {
 	case 0, 1:
 		return objectOf(oneOf(g, world.MaxDataBytes-1, world.MaxDataBytes, world.MaxDataBytes+1, 48_000))
-	case 2: // many short names
-		first := oneOf(g, 0x4e00, 0xe000, 0x1f600)
-		for i := range oneOf(g, 100, 7000) {
-			members[string(rune(first+i))] = 0
-		}
-	case 3: // one long name
-		members[g.word(oneOf(g, 10_000, 40_000))] = oneOf[any](g, nil, 0)
-	case 4, 5:
+	case 2:
+		members = g.crowd()
+	case 3, 4: // one long name
+		members[oneOf(g, "", "\ufffd")+g.word(oneOf(g, 10_000, 40_000))] = oneOf[any](g, nil, 0)
+	case 5, 6:
 		return oneOf[world.JSON](g, "", "", "null", "{}", "[]")
 	default:
 		for range g.IntN(4) {
@@ -186,7 +193,7 @@ func (g generator) command() (world.Actor, world.Command) {
 	case 0, 1, 2:
 		return admin, &world.Configure{Patch: g.settings()}
 	case 3, 4, 5:
-		return server, &world.Group{Atomic: g.IntN(3) == 0, Commands: g.list(world.MaxCommands, func() world.Command { return g.change(g.player()) })}
+		return server, &world.Group{Atomic: g.IntN(3) == 0, Commands: g.list(g.longestList, func() world.Command { return g.change(g.player()) })}
 	case 6:
 		script := world.Script{Name: oneOf(g, "b", g.word(g.near(world.MaxIDLength, 2))), ForPlayers: true, Source: g.word(1 + g.near(16<<10, 2))}
 		return admin, oneOf[world.Command](g, banOf(g.player(), g.IntN(3) == 0), &world.Erase{Person: world.Person{Player: g.player()}}, &world.StoreBatch{Script: script})
@@ -210,10 +217,15 @@ func (g generator) request() world.Request {
 	return request
 }
 
-// opening returns the requests that found a world with a batch.
-func opening() []world.Request {
+// opening returns the requests that found a world with a batch and two large cities.
+func (g generator) opening() []world.Request {
+	large := func() world.Command {
+		return &world.Place{Name: "A", Owner: g.player(), Data: g.stored(g.crowd()), Private: oneOf(g, g.stored(g.crowd()), objectOf(world.MaxDataBytes))}
+	}
 	return []world.Request{
 		{Actor: world.System, Command: &world.CreateWorld{ID: "w", Settings: fuzzSettings}},
 		{Actor: admin, Command: &world.StoreBatch{Script: world.Script{Name: "b", ForPlayers: true, Source: "#"}}},
+		{Actor: server, Command: large()},
+		{Actor: server, Command: large()},
 	}
 }

@@ -33,7 +33,7 @@ const (
 const (
 	allocatedPerByte = 24
 	loggedPerByte    = 2
-	allowanceBytes   = 32 << 10
+	allowanceBytes   = 256 << 10 // the JSON library fills its caches on first use
 )
 
 // TestRequestsAtTheLimitsApplyWithinBudgetAndReplay runs for half an hour with
@@ -58,11 +58,14 @@ func TestRequestsAtTheLimitsApplyWithinBudgetAndReplay(t *testing.T) {
 
 // decideInMemory runs the rules with no database, whose own goroutines would count against the budget.
 func decideInMemory(t *testing.T, seed uint64, upgradeAt int, types map[string]int) (logs []*raft.Log, digest string) {
-	g := generator{rand.New(rand.NewPCG(seed, 0)), t, projections.NewState()}
+	g := generator{rand.New(rand.NewPCG(seed, 0)), t, projections.NewState(), world.MaxCommands}
+	if *fuzzFor == 0 {
+		g.longestList = 60 // in the first format, a full list takes seconds
+	}
 	stamp := rules.Stamp{Format: rules.First, Time: world.TimeOf(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))}
-	for opening := opening(); len(logs) < requestsPerWorld; {
+	for opening := g.opening(); len(logs) < requestsPerWorld; {
 		if len(logs) >= upgradeAt {
-			stamp.Format = rules.Newest
+			stamp.Format, g.longestList = rules.Newest, world.MaxCommands
 		}
 		stamp.Time += oneOf[world.Time](g, 0, 5, 5, 5, 70_000, -70_000, 3600_000*oneOf[world.Time](g, 1, 30))
 		request := g.request()

@@ -7,6 +7,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -130,7 +131,7 @@ func (q *Queue) Depth() int {
 func (q *Queue) CheckBacklog() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.checkBacklog(q.ordinary)
+	return cmp.Or(q.checkBacklog(q.ordinary), q.checkBacklog(q.costly))
 }
 
 func (q *Queue) line(costly bool) *[]*shipment {

@@ -101,7 +101,7 @@ func MayFillEntry(command world.Command) bool { return WorstCost(command) >= Max
 func WorstCost(command world.Command) int {
 	cost := eventCost
 	switch command.(type) {
-	case *world.Edit, *world.Transfer, *world.SetACL:
+	case *world.Edit, *world.Transfer, *world.SetACL, *world.Remove:
 		cost += 2 * world.MaxDataBytes
 	case *world.Configure:
 		cost += settingsCost * maxSettingsBytes
