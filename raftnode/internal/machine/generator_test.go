@@ -94,7 +94,7 @@ func (g generator) object() world.JSON {
 			members[g.word(g.IntN(3))] = value()
 		}
 	}
-	for range g.near(world.MaxDataDepth-1, 6) / 2 * oneOf(g, 1, 2) {
+	for range oneOf(g, 0, 0, 0, g.near(world.MaxDataDepth-1, 2)) {
 		members = map[string]any{"a": members}
 	}
 	return g.stored(members)

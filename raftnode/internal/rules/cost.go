@@ -64,7 +64,7 @@ func loggedBytes(e *world.Event) int {
 	return size
 }
 
-// costOf leaves out the city or the settings that an event changes. Those are
+// costOf leaves out the city, the share or the settings that an event changes. Those are
 // charged where they are read, as a refusal may follow.
 func (t *turn) costOf(e *world.Event) int {
 	cost, rankings := eventCost+loggedBytes(e), t.Leaderboards()
@@ -77,9 +77,11 @@ func (t *turn) costOf(e *world.Event) int {
 	default:
 		return cost
 	}
-	// A share and the totals have room for every stat.
-	return cost + itemCost*t.StatsEverDeclared() + rankingCost*rankings
+	return cost + rankingCost*rankings
 }
+
+// chargeShare is for a command that reads a player's stats. A share and the totals have room for every stat.
+func (t *turn) chargeShare() { t.cost += itemCost * t.StatsEverDeclared() }
 
 // affords refuses the next command of a list that has cost as much as one request
 // may. The leader bounds the lists of timers that it makes itself.

@@ -79,6 +79,7 @@ func (t *turn) decide(command world.Command) (world.Result, error) {
 	case *world.SetACL:
 		return about(c.Spot), t.setACL(c)
 	case *world.Report:
+		t.chargeShare()
 		return none, t.report(c)
 	case *world.SetBuddy:
 		return none, t.setBuddy(c)
@@ -87,6 +88,7 @@ func (t *turn) decide(command world.Command) (world.Result, error) {
 	case *world.SetMember:
 		return none, t.setMember(c)
 	case *world.SetBan:
+		t.chargeShare()
 		return none, t.setBan(c)
 	case *world.Erase:
 		return none, t.erase(c)
