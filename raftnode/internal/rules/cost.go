@@ -13,7 +13,7 @@ const (
 	MaxEntryCost = 2 << 20
 
 	eventCost    = 256 // a leaf and a few small rows
-	refusalCost  = 64
+	refusalCost  = eventCost
 	itemCost     = 16  // of a list, beside its text
 	rankingCost  = 128 // a line of a leaderboard
 	settingsCost = 16  // for each byte, as settings are parsed where a city's text is only copied
