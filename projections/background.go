@@ -3,8 +3,10 @@ package projections
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble"
@@ -32,7 +34,7 @@ func (b *background) failed(err error) {
 		return
 	}
 	b.told.Do(func() { b.Logger.Error("background work failed", "from", "pebble", "error", err) })
-	if !pebble.IsCorruptionError(err) {
+	if !isDamage(err) {
 		go b.Fatal(fmt.Errorf("background work failed: %w", err))
 	} else if !b.damaged.Swap(true) {
 		go b.Damaged(err, false)
@@ -53,4 +55,10 @@ func (b *background) resume(db *pebble.DB) {
 	if b.closing.Store(true); b.damaged.Load() {
 		_, _ = db.AsyncFlush() // fails only for a read-only database, which has no purge
 	}
+}
+
+// isDamage reports a block that fails its checksum, or that the disk cannot read.
+func isDamage(err error) bool {
+	failed, _ := errors.AsType[*fs.PathError](err)
+	return pebble.IsCorruptionError(err) || failed != nil && failed.Op == "read" && errors.Is(failed, syscall.EIO)
 }

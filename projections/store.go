@@ -147,7 +147,7 @@ func (s *Store) Read(read func(*View) error) error {
 	if view.Err() != nil {
 		err = view.Err()
 	}
-	if pebble.IsCorruptionError(err) {
+	if isDamage(err) {
 		s.options.Damaged(err, true)
 	}
 	return err

@@ -30,7 +30,6 @@ func (n *Node) startConsensus() error {
 	n.observed = make(chan raft.Observation, 1)
 	n.reign.Store(n.newReign(transport.Member{}, 0))
 	n.transport = n.port.Raft(raftHost{n}, raftlog.New(n.logger))
-	n.transport.Mute(n.health.now().diverged != "")
 	n.log.Unreadable = n.logUnreadable
 	defer close(n.started)
 	return n.startRaft()
@@ -128,13 +127,20 @@ func (h raftHost) Standing() transport.Standing {
 	return transport.Standing{State: running.State(), Leader: leader, Servers: h.servers(), Term: running.CurrentTerm()}
 }
 
+func (h raftHost) Withdrawn() bool { return h.raft() == nil || h.health.now().withdrawn }
+
+func (h raftHost) Covering(entry uint64) (index, term uint64, covers bool) {
+	if first, _ := h.log.Ends(); first != 0 && max(entry, 1) >= first {
+		return 0, 0, false
+	}
+	snapshot := h.machine.Recorded()
+	return snapshot.Index, snapshot.Term, snapshot.Index > 0 && entry <= snapshot.Index
+}
+
 func (h raftHost) Install(offer *raft.InstallSnapshotRequest, install func() raft.RPCResponse) raft.RPCResponse {
 	answer := &raft.InstallSnapshotResponse{}
 	h.restarting.Lock()
 	defer h.restarting.Unlock()
-	if h.raft() == nil {
-		return raft.RPCResponse{Response: answer, Error: fmt.Errorf("node %s is starting", h.self.ID)}
-	}
 	if answer.Term = h.raft().CurrentTerm(); offer.Term < answer.Term {
 		return raft.RPCResponse{Response: answer}
 	}

@@ -221,8 +221,8 @@ func (g guardedLog) DeleteRange(from, through uint64) error {
 		return g.LogStore.DeleteRange(from, through)
 	}
 	how := fmt.Sprintf("the leader has another entry %d than the one that this node has applied", from)
-	n.transport.Mute(true)
 	n.noteDiverged(how)
+	n.health.note(withdraw)
 	return errors.New(how)
 }
 

@@ -246,3 +246,21 @@ func TestTheOperatorIsToldOfLogTimeInTheFuture(t *testing.T) {
 		t.Fatalf("%s ahead, and ready says %v", ahead, node.Ready())
 	}
 }
+
+func TestRaftGoesOnFromTheCopyWithNoInstallAndNoOldMembership(t *testing.T) {
+	t.Parallel()
+	first := newNode(t, "n1", steady).launch(t)
+	for range 100 { // the log starts with a long time in which n1 was alone
+		first.place(t)
+	}
+	nodes := []*testNode{first, newNode(t, "n2", steady, joining(first)).launch(t), newNode(t, "n3", steady, joining(first)).launch(t)}
+	awaitVoters(t, 3, nodes...)
+	for first.noteDiverged("the test says so"); first.repairs.Load() == 0; {
+		nodes[1].place(t)
+	}
+	copied := first.machine.Recorded().Index
+	first.seq(t, Freshness{MinSeq: nodes[1].place(t)})
+	if start, _ := first.Node.log.Ends(); start != copied+1 || len(first.servers()) != 3 || strings.Contains(first.log.String(), "receiving a snapshot") {
+		t.Fatalf("after a copy up to entry %d, its log starts at %d, and it knows %d members", copied, start, len(first.servers()))
+	}
+}

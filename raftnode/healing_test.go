@@ -3,10 +3,13 @@ package raftnode
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -266,7 +269,13 @@ func TestDamageToAnyFileIsHealedAtTheStart(t *testing.T) {
 	for range 3 {
 		victim.placeLarge(t)
 	}
-	want := victim.fingerprint(t)
+	if err := victim.StepDown(t.Context()); err != nil { // so that it has voted
+		t.Fatal(err)
+	}
+	if leader, _ := splitLeader(t, nodes...); leader == victim && victim.StepDown(t.Context()) != nil {
+		t.Fatal("it still leads")
+	}
+	want, promised := victim.fingerprint(t), victim.Node.log.Promises()
 	victim.shut(t)
 
 	sound, repaired, tried := image{}.read(t, victim.config.FS, "/data"), map[string]bool{}, 0
@@ -285,6 +294,9 @@ func TestDamageToAnyFileIsHealedAtTheStart(t *testing.T) {
 				until(t, "a scrub finds it sound", func() bool { return node.scrubs.Load() > 0 && node.health.now().isSound() })
 				if got := node.fingerprint(t); got != want || node.self != victim.self {
 					t.Fatalf("%+v serves %s\nin place of %s", node.self, got, want)
+				}
+				if now := node.Node.log.Promises(); now.Term < promised.Term || now.VoteTerm < promised.VoteTerm {
+					t.Errorf("it had promised %+v, and now %+v", promised, now)
 				}
 				if node.repairs.Load() > 0 {
 					repaired[name] = true
@@ -340,4 +352,43 @@ func TestDamageThatACompactionMeetsLeavesALoneNodeReadable(t *testing.T) {
 	if _, err := node.Submit(t.Context(), placement()); !hasCode(err, world.Unavailable) || node.seq(t, Freshness{}) != 3 {
 		t.Fatalf("a write got %v", err)
 	}
+}
+
+// A badSectorDisk fails each read of the first state's tables, once it is told to.
+type badSectorDisk struct {
+	vfs.FS
+	bad atomic.Bool
+}
+
+type badSectorFile struct {
+	vfs.File
+	disk *badSectorDisk
+}
+
+func (d *badSectorDisk) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := d.FS.Open(name, options...)
+	if matches, _ := path.Match("/data/state-first/*.sst", name); matches && err == nil {
+		file = badSectorFile{file, d}
+	}
+	return file, err
+}
+
+func (f badSectorFile) ReadAt(buffer []byte, offset int64) (int, error) {
+	if f.disk.bad.Load() {
+		return 0, &fs.PathError{Op: "read", Path: "table", Err: syscall.EIO}
+	}
+	return f.File.ReadAt(buffer, offset)
+}
+
+func TestABadSectorIsRepairedLikeAnyDamage(t *testing.T) {
+	t.Parallel()
+	disk := &badSectorDisk{FS: vfs.NewMem()}
+	leader := newNode(t, "n1").launch(t)
+	replica := newNode(t, "n2", onDisk(disk), nonVoter, joining(leader)).launch(t).await(t)
+	until(t, "the first scrub is over", func() bool { return replica.scrubs.Load() > 0 })
+	fillTables(t, leader, replica)
+	for disk.bad.Store(true); replica.repairs.Load() == 0; {
+		leader.place(t)
+	}
+	assertAgree(t, leader, replica)
 }

@@ -35,6 +35,9 @@ type findings struct {
 	logDamaged bool
 	logLost    bool // Raft has met that damage, and cannot go on
 
+	// withdrawn keeps the node out of Raft, while its log is not to be trusted.
+	withdrawn bool
+
 	// A node claims its turn to be repaired, and is repairing once the copy is on its way.
 	claiming, repairing bool
 	unrepaired          string // why the last try failed
@@ -69,7 +72,7 @@ func (f *findings) cause() string { return cmp.Or(f.diverged, f.damage) }
 
 // forgetCause is for a state that has been replaced.
 func (f *findings) forgetCause() {
-	f.diverged, f.disputed, f.damage, f.halted, f.logDamaged, f.logLost = "", "", "", false, false, false
+	f.diverged, f.disputed, f.damage, f.halted, f.logDamaged, f.logLost, f.withdrawn = "", "", "", false, false, false, false
 }
 
 func (f *findings) outlook() string {

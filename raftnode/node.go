@@ -101,6 +101,9 @@ func (n *Node) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := n.recallDivergence(); err != nil {
+		return err
+	}
 
 	n.checkDisk()
 	n.commitSeconds = newCommitHistogram()

@@ -43,14 +43,9 @@ func (n *Node) logOptions() *pebble.Options {
 // open opens the two databases. If they are too damaged for that, and the node
 // has peers, it first waits for a copy from one.
 func (n *Node) open(ctx context.Context) error {
-	diverged, err := n.dir.Divergence()
-	if err != nil {
-		return err
-	}
 	if len(n.dir.Peers()) == 0 {
-		return errors.Join(n.dir.SaveDivergence(""), n.openBoth(n.logOptions(), n.stateOptions()))
+		return n.openBoth(n.logOptions(), n.stateOptions())
 	}
-	n.health.note(func(f *findings) { f.diverged = diverged })
 	left, err := n.openWhole()
 	if err == nil || !meansDamage(err) {
 		return err
@@ -59,10 +54,19 @@ func (n *Node) open(ctx context.Context) error {
 		err = errors.New(damage.How)
 	}
 	n.noteDamage(err, func(f *findings) { f.logDamaged = !left.logSound })
-	if err := errors.Join(n.closeBoth(), n.repairClosed(ctx, left)); err != nil {
+	if err := errors.Join(n.closeBoth(), n.recallDivergence()); err != nil {
+		return err
+	}
+	if err := n.repairClosed(ctx, left); err != nil {
 		return err
 	}
 	return errors.Join(n.openBoth(n.logOptions(), n.stateOptions()), n.keepPromises(left))
+}
+
+func (n *Node) recallDivergence() error {
+	how, err := n.dir.Divergence()
+	n.health.note(func(f *findings) { f.diverged, f.withdrawn = how, how != "" })
+	return err
 }
 
 // meansDamage tells what the files hold from what the machine refuses. Pebble
@@ -109,7 +113,7 @@ func (n *Node) repairClosed(ctx context.Context, left remains) error {
 	if err := n.openPort(listener, n.dir.Identity); err != nil {
 		return err
 	}
-	n.port.Raft(raftHost{n}, raftlog.New(n.logger)).Mute(true)
+	n.port.Raft(raftHost{n}, raftlog.New(n.logger)) // which refuses every message, as no Raft runs
 	n.calls = n.port.Calls(map[string]transport.Handler{statusCall: func(context.Context, []byte) []byte {
 		own := n.health.now().status()
 		own.Problem = own.Detail

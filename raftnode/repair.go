@@ -46,7 +46,10 @@ func (n *Node) untilRepaired(ctx context.Context, repair func(context.Context) e
 		if found.repairing {
 			pause = min(2*pause, maxRepairPause)
 		}
-		n.health.note(func(f *findings) { f.claiming, f.repairing, f.unrepaired = false, false, err.Error() })
+		n.health.note(func(f *findings) {
+			f.claiming, f.repairing, f.unrepaired = false, false, err.Error()
+			f.withdrawn = f.withdrawn && (f.diverged != "" || f.logLost)
+		})
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)): // two that claim at once must not do so again
 		case <-ctx.Done():
@@ -54,15 +57,11 @@ func (n *Node) untilRepaired(ctx context.Context, repair func(context.Context) e
 	}
 }
 
-func (n *Node) repair(ctx context.Context) (err error) {
+func (n *Node) repair(ctx context.Context) error {
 	n.stepAside(ctx)
 	found := n.health.now()
-	defer func() {
-		now := n.health.now()
-		n.transport.Mute(now.diverged != "" || now.logLost)
-	}()
 	if found.diverged != "" {
-		n.transport.Mute(true)
+		n.health.note(withdraw)
 	}
 	request := copyRequest{Confirmed: found.needsMajority()}
 	sources, err := n.claimRepair(ctx, n.others(n.servers()), request.Confirmed)
@@ -70,7 +69,7 @@ func (n *Node) repair(ctx context.Context) (err error) {
 		return err
 	}
 	if request.Confirmed {
-		n.transport.Mute(true)
+		n.health.note(withdraw)
 	} else {
 		request.MinIndex = n.machine.Applied()
 	}
@@ -87,7 +86,6 @@ func (n *Node) repair(ctx context.Context) (err error) {
 		return errors.Join(err, next.Discard())
 	}
 
-	n.transport.Mute(false)
 	n.caughtUp.Store(false)
 	n.workers.Go(n.catchUp)
 	catching, cancel := context.WithTimeout(ctx, catchUpTimeout)
@@ -96,6 +94,8 @@ func (n *Node) repair(ctx context.Context) (err error) {
 	n.finishRepair(found.cause(), source, aside)
 	return nil
 }
+
+func withdraw(f *findings) { f.withdrawn = true }
 
 // switchToCopy replaces the state, and the log if that is damaged. After an error nothing is replaced.
 func (n *Node) switchToCopy(ctx context.Context, next *machine.Copy, found *findings) (aside datadir.Aside, err error) {

@@ -114,9 +114,8 @@ func (n *Node) logUnreadable(err error) {
 	if !scrub.IsDamage(err) || len(n.dir.Peers()) == 0 {
 		n.config.Fatal(err)
 	}
-	n.transport.Mute(true)
 	n.machine.Halt()
-	n.noteDamage(err, func(f *findings) { f.halted, f.logDamaged, f.logLost = true, true, true })
+	n.noteDamage(err, func(f *findings) { f.halted, f.logDamaged, f.logLost, f.withdrawn = true, true, true, true })
 }
 
 // Checked is what Check has read.

@@ -112,6 +112,9 @@ func (d *Dir) save(identity Identity) error {
 	}
 	if !staysMember(d.Identity, identity) {
 		d.others = nil
+		if err := d.SaveDivergence(""); err != nil { // it has no cluster to differ from
+			return err
+		}
 	}
 	// The copy goes first, so that it never brings back an older self.
 	if err := errors.Join(d.savePeers(identity), d.replace(identityFile, indented(identity))); err != nil {

@@ -24,7 +24,7 @@ const (
 )
 
 // routine matches the warnings that each start, join and hand-over brings.
-var routine = regexp.MustCompile(`^(appendEntries rejected|failed to get previous log|peer has newer term|rejecting .*vote request|no known peers|failed to decode incoming command)`)
+var routine = regexp.MustCompile(`^(appendEntries rejected|failed to get previous log|peer has newer term|rejecting .*vote request|no known peers|skipping application of old log|failed to decode incoming command)`)
 
 // particulars matches what a member's address carries besides its host and port.
 var particulars = regexp.MustCompile(`\?format=[^\s}]*`)

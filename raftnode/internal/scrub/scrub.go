@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/bloom"
@@ -34,7 +35,9 @@ func (d *Damage) Unwrap() error { return d.Cause }
 // IsDamage reports whether err means that stored bytes have gone bad.
 func IsDamage(err error) bool {
 	_, found := errors.AsType[*Damage](err)
-	return found || pebble.IsCorruptionError(err)
+	failed, _ := errors.AsType[*fs.PathError](err)
+	badSector := failed != nil && failed.Op == "read" && errors.Is(failed, syscall.EIO)
+	return found || badSector || pebble.IsCorruptionError(err)
 }
 
 // Files returns the paths of the tables that db uses, of its journals and of its manifests.

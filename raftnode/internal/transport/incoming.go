@@ -27,8 +27,8 @@ func (t *Raft) SetHeartbeatHandler(func(raft.RPC)) {}
 func (t *Raft) takeHeartbeat(rpc raft.RPC) {
 	term, standing := rpc.Command.(*raft.AppendEntriesRequest).Term, t.host.Standing()
 	switch {
-	case t.muted.Load():
-		rpc.Respond(nil, errMuted)
+	case t.host.Withdrawn():
+		rpc.Respond(nil, errWithdrawn)
 	case standing.State != raft.Follower || standing.Term != term:
 		t.pass(rpc)
 	default:
@@ -62,8 +62,8 @@ func (t *Raft) relay() {
 
 // correct mends or refuses a message that Raft would mishandle.
 func (t *Raft) correct(message any) error {
-	if t.muted.Load() {
-		return errMuted
+	if t.host.Withdrawn() {
+		return errWithdrawn
 	}
 	switch message := message.(type) {
 	case *raft.AppendEntriesRequest:
@@ -71,6 +71,7 @@ func (t *Raft) correct(message any) error {
 		// Raft commits up to the end of the follower's own log, though
 		// only the part that this message reaches is known to match.
 		message.LeaderCommitIndex = min(message.LeaderCommitIndex, lastIndex(message))
+		t.skipCovered(message)
 	case *raft.RequestPreVoteRequest:
 		t.vouchFor(&message.RPCHeader)
 	case *raft.RequestVoteRequest:
@@ -83,6 +84,25 @@ func (t *Raft) correct(message any) error {
 		}
 	}
 	return nil
+}
+
+// skipCovered drops the entries that this node's snapshot holds: they are committed,
+// so they match. Raft would refuse them, and the leader go back one entry at a
+// time; at entry 1 Raft would take them, and with them memberships long past.
+func (t *Raft) skipCovered(message *raft.AppendEntriesRequest) {
+	index, term, covers := t.host.Covering(message.PrevLogEntry)
+	if !covers {
+		return
+	}
+	covered, theirTerm := min(index-message.PrevLogEntry, uint64(len(message.Entries))), message.PrevLogTerm
+	if covered > 0 {
+		theirTerm = message.Entries[covered-1].Term
+	}
+	if theirTerm > term || lastIndex(message) >= index && theirTerm != term {
+		return // one of the two has diverged, which their comparison will show
+	}
+	// Raft checks no previous entry when there is none.
+	message.PrevLogEntry, message.PrevLogTerm, message.Entries = 0, 0, message.Entries[covered:]
 }
 
 // vouchFor has a candidate judged by its log alone. Raft refuses one that this
@@ -119,8 +139,8 @@ func (t *Raft) relaySnapshot(rpc raft.RPC, offer *raft.InstallSnapshotRequest) {
 			return raft.RPCResponse{Error: errStopped}
 		}
 	}
-	response := raft.RPCResponse{Error: errMuted}
-	if !t.muted.Load() {
+	response := raft.RPCResponse{Error: errWithdrawn}
+	if !t.host.Withdrawn() {
 		response = t.host.Install(offer, install)
 	}
 	if t.open.Err() != nil {

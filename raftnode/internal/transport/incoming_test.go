@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -59,22 +60,22 @@ func TestADeposedLeaderSendsNothing(t *testing.T) {
 	}
 }
 
-func TestAMutedNodeNeitherAnswersNorAsks(t *testing.T) {
+func TestAWithdrawnNodeNeitherAnswersNorAsks(t *testing.T) {
 	a, b := startPair(t)
 	a.lead(5, b)
 	b.follow(5, "a")
-	for _, muted := range []*peer{a, b} {
-		muted.raft.Mute(true)
+	for _, absent := range []*peer{a, b} {
+		absent.withdrawn.Store(true)
 		_, heartbeatErr := a.heartbeat(b, 5)
 		for _, err := range []error{heartbeatErr,
 			a.raft.RequestVote("b", b.self.Address(), new(raft.RequestVoteRequest), new(raft.RequestVoteResponse)),
 			a.raft.RequestPreVote("b", b.self.Address(), new(raft.RequestPreVoteRequest), new(raft.RequestPreVoteResponse)),
 		} {
-			if err == nil || err.Error() != errMuted.Error() {
-				t.Errorf("with %s muted: %v", muted.self.ID, err)
+			if err == nil || err.Error() != errWithdrawn.Error() {
+				t.Errorf("with %s absent: %v", absent.self.ID, err)
 			}
 		}
-		muted.raft.Mute(false)
+		absent.withdrawn.Store(false)
 	}
 }
 
@@ -136,4 +137,34 @@ func failAfterEcho(_ context.Context, question []byte, answer io.Writer) error {
 		_, _ = io.WriteString(answer, strings.Repeat(string(question), 10_000))
 	}
 	return errors.New("not today")
+}
+
+func TestEntriesThatTheSnapshotHoldsAreSkipped(t *testing.T) {
+	_, b := startPair(t)
+	b.snapshot = 10
+	for _, c := range []struct {
+		previous, last, term uint64
+		want                 string // the previous entry and the others, as Raft gets them
+	}{
+		{0, 4, 2, "0 []"},
+		{8, 10, 3, "0 []"},
+		{8, 12, 3, "0 [11 12]"},
+		{10, 11, 3, "0 [11]"},
+		{11, 12, 3, "11 [12]"},
+		{8, 11, 4, "8 [9 10 11]"},
+		{8, 11, 2, "8 [9 10 11]"},
+		{4, 5, 4, "4 [5]"},
+	} {
+		message, passed := &raft.AppendEntriesRequest{PrevLogEntry: c.previous, PrevLogTerm: c.term}, []uint64{}
+		for index := c.previous + 1; index <= c.last; index++ {
+			message.Entries = append(message.Entries, &raft.Log{Index: index, Term: c.term})
+		}
+		b.raft.skipCovered(message)
+		for _, entry := range message.Entries {
+			passed = append(passed, entry.Index)
+		}
+		if got := fmt.Sprint(message.PrevLogEntry, passed); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
 }

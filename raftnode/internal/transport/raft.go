@@ -28,6 +28,10 @@ const (
 type Host interface {
 	// Standing returns how the node stands in Raft just now.
 	Standing() Standing
+	// Withdrawn reports whether the node is to take no part in Raft, in either direction.
+	Withdrawn() bool
+	// Covering returns the node's snapshot, if that covers an entry which its log lacks.
+	Covering(entry uint64) (index, term uint64, covers bool)
 	// Install answers an offer of a snapshot. It may call install, which lets
 	// Raft take the snapshot in. No other message reaches Raft's loop meanwhile.
 	Install(offer *raft.InstallSnapshotRequest, install func() raft.RPCResponse) raft.RPCResponse
@@ -55,7 +59,6 @@ type Raft struct {
 	followers    *lru.Cache[raft.ServerID, *follower]
 
 	self       raft.ServerID
-	muted      atomic.Bool
 	heartbeats chan raft.RPC // one that has been answered, on its way to Raft's loop
 }
 
@@ -114,13 +117,10 @@ func (p *Port) Raft(host Host, logger hclog.Logger) *Raft {
 }
 
 var (
-	errMuted = errors.New("the node takes no part in Raft until it is repaired")
+	errWithdrawn = errors.New("the node takes no part in Raft until it is repaired")
 	// ErrDeposed is for a message that Raft had ready as it lost the lead.
 	ErrDeposed = errors.New("the node no longer leads in that term")
 )
-
-// Mute cuts Raft off from its peers, in both directions, or ends that.
-func (t *Raft) Mute(muted bool) { t.muted.Store(muted) }
 
 func (t *Raft) header() raft.RPCHeader {
 	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.self), Addr: t.EncodePeer(t.self, t.LocalAddr())}
@@ -131,8 +131,8 @@ func (t *Raft) header() raft.RPCHeader {
 // that, and would send entries of both under the old term.
 func (t *Raft) asLeader(term uint64, send func() error) error {
 	switch {
-	case t.muted.Load():
-		return errMuted
+	case t.host.Withdrawn():
+		return errWithdrawn
 	case !t.host.Standing().leads(term):
 		return ErrDeposed
 	}
@@ -237,8 +237,8 @@ func (t *Raft) AskToLead(follower raft.Server) error {
 // pastStaleConnections repeats a message that is safe to repeat. Between
 // elections the pooled connections go stale, and each would cost a whole round.
 func (t *Raft) pastStaleConnections(send func() error) error {
-	if t.muted.Load() {
-		return errMuted
+	if t.host.Withdrawn() {
+		return errWithdrawn
 	}
 	err := send()
 	for range pooledPerPeer {

@@ -21,9 +21,11 @@ var key = bytes.Repeat([]byte{1}, 32)
 
 type peer struct {
 	*Port
-	calls    *Calls
-	raft     *Raft
-	standing atomic.Pointer[Standing]
+	calls     *Calls
+	raft      *Raft
+	standing  atomic.Pointer[Standing]
+	withdrawn atomic.Bool
+	snapshot  uint64 // of term 3, with an empty log after it
 }
 
 func (p *peer) Standing() Standing {
@@ -31,6 +33,12 @@ func (p *peer) Standing() Standing {
 		return *standing
 	}
 	return Standing{}
+}
+
+func (p *peer) Withdrawn() bool { return p.withdrawn.Load() }
+
+func (p *peer) Covering(entry uint64) (uint64, uint64, bool) {
+	return p.snapshot, 3, p.snapshot > 0 && entry <= p.snapshot
 }
 
 func (p *peer) lead(term uint64, follower *peer) {

@@ -83,13 +83,14 @@ func (l *Log) GetUint64(name []byte) (uint64, error) {
 // Term returns Raft's stored term.
 func (l *Log) Term() (uint64, error) { return l.GetUint64(currentTerm) }
 
-// RaiseTerm makes Raft's stored term at least term. Raft must not be running.
+// RaiseTerm makes Raft's stored term at least term. The node may have voted in
+// that term and forgotten, so it gives no vote in it. Raft must not be running.
 func (l *Log) RaiseTerm(term uint64) error {
 	stored, err := l.Term()
 	if err != nil || stored >= term {
 		return err
 	}
-	return l.SetUint64(currentTerm, term)
+	return errors.Join(l.SetUint64(lastVoteTerm, term), l.Set(lastVoteFor, []byte("unknown")), l.SetUint64(currentTerm, term))
 }
 
 // Promises are the term that a node has reached, and its last vote.
