@@ -65,7 +65,11 @@ func (t *turn) checkNewNames(command world.Command) error {
 }
 
 func (t *turn) checkNewPlayer(id world.PlayerID) error {
-	if isDots(id) && t.Player(id).Version == 0 && t.Share(id).Version == 0 {
+	if !isDots(id) || t.Player(id).Version != 0 {
+		return nil
+	}
+	t.chargeShare()
+	if t.Share(id).Version == 0 {
 		return refuseDots("a player's id", id)
 	}
 	return nil
