@@ -14,7 +14,7 @@ import (
 	"example.com/cadastre/cmd/internal/harness"
 )
 
-var installMiB = flag.Int("install", 1024, "about how many MiB the snapshot of BenchmarkElectionsDuringInstall has")
+var installMiB = flag.Int("install", 1024, "how many MiB of history BenchmarkElectionsDuringInstall makes for its snapshot")
 
 // BenchmarkElectionsDuringInstall has a voter take a large snapshot, at the default election
 // timeout and while clients play. Run it with -benchtime=1x.

@@ -50,7 +50,7 @@ func deal(random *rand.Rand, kinds []fault, count int) (dealt []fault) {
 func longRounds(random *rand.Rand, kinds []fault) (rounds []round) {
 	const count, faultsEach = 20, 50
 	for dealt := range slices.Chunk(deal(random, kinds, count*faultsEach), faultsEach) {
-		r := round{number: len(rounds) + 1, nodes: 3, clients: 192, faults: dealt, operations: 275_000, writesEachFault: 300, logEntries: 128, scrubInterval: 5 * time.Second}
+		r := round{number: len(rounds) + 1, nodes: 3, clients: 192, faults: dealt, operations: 275_000, writesEachFault: 300, logEntries: 128, scrubInterval: 15 * time.Second}
 		if r.number%5 == 0 {
 			r.nodes, r.operations = 5, 150_000
 		}
