@@ -40,9 +40,6 @@ func goldenPath(format int) string {
 func TestGoldenEntriesGiveTheSameLeavesAndViews(t *testing.T) {
 	for format := 1; format <= Format; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
-			if _, err := os.Stat(goldenPath(format)); err != nil && format == Format && format > 1 {
-				t.Skip("the newest format is not recorded yet; see -record-format")
-			}
 			golden, r, atOnce := readGolden(t, format), newRig(t), newRig(t)
 			var logs []*raft.Log
 			for i, want := range golden {
