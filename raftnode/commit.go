@@ -11,7 +11,7 @@ import (
 	"example.com/cadastre/raftnode/internal/clock"
 	"example.com/cadastre/raftnode/internal/machine"
 	"example.com/cadastre/raftnode/internal/queue"
-	"example.com/cadastre/raftnode/internal/runner"
+	"example.com/cadastre/raftnode/internal/scripting/runner"
 )
 
 // emptyParcel makes a barrier.

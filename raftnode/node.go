@@ -19,7 +19,7 @@ import (
 
 	"example.com/cadastre/raftnode/internal/datadir"
 	"example.com/cadastre/raftnode/internal/queue"
-	"example.com/cadastre/raftnode/internal/runner"
+	"example.com/cadastre/raftnode/internal/scripting/runner"
 	"example.com/cadastre/raftnode/internal/snapshots"
 	"example.com/cadastre/raftnode/internal/transport"
 )

@@ -10,7 +10,7 @@ import (
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
-	"example.com/cadastre/raftnode/internal/runner"
+	"example.com/cadastre/raftnode/internal/scripting/runner"
 )
 
 // crowd is how many cities Ada holds, and how many players have gold: several steps' worth.

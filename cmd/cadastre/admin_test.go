@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/cadastre/api/client"
-	"example.com/cadastre/cmd/internal/harness"
+	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
 func TestATokenCarriesItsRoleAndName(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"example.com/cadastre/api/client"
-	"example.com/cadastre/cmd/internal/harness"
+	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
 type benchSummary struct {

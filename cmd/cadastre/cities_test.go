@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"example.com/cadastre/api/client"
-	"example.com/cadastre/cmd/internal/harness"
+	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
 // standing describes each city of a world in a line, in sorted order.

@@ -13,15 +13,15 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"example.com/cadastre/cmd/internal/admin"
-	"example.com/cadastre/cmd/internal/audit"
-	"example.com/cadastre/cmd/internal/batches"
-	"example.com/cadastre/cmd/internal/bench"
-	"example.com/cadastre/cmd/internal/cities"
-	"example.com/cadastre/cmd/internal/connect"
-	"example.com/cadastre/cmd/internal/heap"
-	"example.com/cadastre/cmd/internal/operate"
-	"example.com/cadastre/cmd/internal/timers"
+	"example.com/cadastre/cmd/internal/commands/admin"
+	"example.com/cadastre/cmd/internal/commands/audit"
+	"example.com/cadastre/cmd/internal/commands/batches"
+	"example.com/cadastre/cmd/internal/commands/bench"
+	"example.com/cadastre/cmd/internal/commands/cities"
+	"example.com/cadastre/cmd/internal/commands/operate"
+	"example.com/cadastre/cmd/internal/commands/timers"
+	"example.com/cadastre/cmd/internal/support/connect"
+	"example.com/cadastre/cmd/internal/support/heap"
 )
 
 const description = `The backend of a persistent multiplayer world.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"example.com/cadastre/cmd/internal/harness"
+	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

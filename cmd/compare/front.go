@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"example.com/cadastre/cmd/internal/heap"
+	"example.com/cadastre/cmd/internal/support/heap"
 )
 
 // frontVariable names the file of a frontPlan, and so makes this program a front.

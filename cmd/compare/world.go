@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/cadastre/api/client"
-	"example.com/cadastre/cmd/internal/progress"
+	"example.com/cadastre/cmd/internal/support/progress"
 )
 
 const (

@@ -1,4 +1,4 @@
-// What the client's tests share. They run against a real node, which cmd/internal/browsertest starts.
+// What the client's tests share. They run against a real node, which cmd/internal/tests/browsertest starts.
 
 import { once } from "node:events";
 import { createServer, request } from "node:http";
@@ -6,7 +6,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { Cadastre } from "../static/client.js";
 
 const { CADASTRE_URL, CADASTRE_TOKEN } = process.env;
-if (!CADASTRE_URL || !CADASTRE_TOKEN) throw new Error("run these through: go test ./cmd/internal/browsertest");
+if (!CADASTRE_URL || !CADASTRE_TOKEN) throw new Error("run these through: go test ./cmd/internal/tests/browsertest");
 
 export const url = CADASTRE_URL;
 export const admin = new Cadastre({ url, token: CADASTRE_TOKEN });

@@ -1,0 +1,208 @@
+package operate
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"example.com/cadastre/cmd/internal/tests/harness"
+)
+
+// startNginx runs the documented configuration, changed only in addresses and paths.
+// All its logs are in the directory, and so are those that a distribution's nginx.conf sets.
+func startNginx(t *testing.T, upstreams ...string) (url, dir string) {
+	program, err := exec.LookPath("nginx")
+	if err != nil && os.Getenv("CADASTRE_REQUIRE_NGINX") == "" {
+		t.Skip("nginx is not installed")
+	}
+	check(t, err)
+	documented, err := os.ReadFile("../../../../docs/deploy/nginx.conf")
+	check(t, err)
+	dir, address := t.TempDir(), harness.FreeAddress(t)
+	site := strings.NewReplacer(
+		"10.0.0.1:7400", upstreams[0], "10.0.0.2:7400", upstreams[1], "10.0.0.3:7400", upstreams[2],
+		"listen 80", "listen "+address, "/var/log/nginx", dir,
+	).Replace(string(documented))
+	if strings.Contains(site, "10.0.0.") {
+		t.Fatal("the configuration names a server that this test has not started")
+	}
+	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
+		site += fmt.Sprintf("%s_temp_path %s;\n", kind, dir)
+	}
+	main := fmt.Sprintf("daemon off; master_process off; pid %s/pid; error_log %[1]s/error.log info; events {} http { access_log %[1]s/access.log;\n%s }", dir, site)
+	check(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(main), 0o600))
+
+	nginx := exec.CommandContext(t.Context(), program, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf"))
+	nginx.Stderr = t.Output()
+	check(t, nginx.Start())
+	t.Cleanup(func() { _ = nginx.Wait() }) // killed with the context
+	harness.Until(t, "nginx answers", func() bool {
+		status, _ := send(t, http.MethodGet, "http://"+address+"/readyz", "")
+		return status == http.StatusOK
+	})
+	return "http://" + address, dir
+}
+
+func TestDocumentedNginxBalancesAndStreams(t *testing.T) {
+	t.Parallel()
+	nodes := harness.Cluster(t, 3, "--trusted-proxies", "127.0.0.1", "--election-timeout", "8s")
+	url, _ := startNginx(t, nodes[0].HTTP, nodes[1].HTTP, nodes[2].HTTP)
+	place := func(name string) {
+		t.Helper()
+		if status, body := send(t, http.MethodPost, url+"/v1/maps/Map_0%2C0", `{"name":"`+name+`"}`); status != http.StatusCreated {
+			t.Fatalf("placing %s: %d %s", name, status, body)
+		}
+	}
+	for range 6 {
+		place("Oakford")
+	}
+	for _, node := range nodes {
+		metric(t, node, `http_requests_total{method="POST",route="/v1/maps/:key",status="201"}`)
+	}
+
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/v1/maps/Map/stream", nil)
+	check(t, err)
+	stream, err := http.DefaultClient.Do(request)
+	check(t, err)
+	defer stream.Body.Close()
+	place("Streamside")
+	for lines := bufio.NewScanner(stream.Body); !strings.Contains(lines.Text(), "Streamside"); {
+		if !lines.Scan() {
+			t.Fatalf("the stream ended: %v", lines.Err())
+		}
+	}
+
+	before, _ := count(t, nodes[0])
+	load := startLoad(t, 4, &harness.Node{HTTP: strings.TrimPrefix(url, "http://")})
+	load.cities.Add(before)
+	nodes[0].Stop() // the leader
+	load.flow()
+	load.assertExact(nodes[1:]...)
+	if status, _ := send(t, http.MethodGet, url+"/metrics", ""); status != http.StatusNotFound {
+		t.Errorf("/metrics is public: %d", status)
+	}
+}
+
+// gateways are three addresses of one node. They count the requests that arrive, and can lose an answer.
+type gateways struct {
+	servers  []*httptest.Server
+	arrivals atomic.Int64
+	losing   atomic.Bool
+}
+
+func startGateways(t *testing.T, node *harness.Node) (g *gateways, addresses []string) {
+	g = new(gateways)
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", node.HTTP }}
+	for range 3 {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if g.arrivals.Add(1); g.losing.CompareAndSwap(true, false) {
+				proxy.ServeHTTP(httptest.NewRecorder(), r)
+				panic(http.ErrAbortHandler)
+			}
+			proxy.ServeHTTP(w, r)
+		}))
+		t.Cleanup(server.Close)
+		g.servers, addresses = append(g.servers, server), append(addresses, server.Listener.Addr().String())
+	}
+	return g, addresses
+}
+
+// Each of these leaves one event, and together they can be sent again and again.
+var writesOfEveryMethod = []struct{ method, path, body string }{
+	{http.MethodPost, "/v1/maps/Map_0,0_0,0_0,0", `{"name":"Oakford"}`},
+	{http.MethodPatch, "/v1/maps/Map_0,0_0,0_0,0", `{"name":"Ashford"}`},
+	// So long that nginx keeps it in a file.
+	{http.MethodPut, "/v1/maps/Map_0%2C0_0%2C0_0%2C0/acl", `{"read":["*"]}` + strings.Repeat(" ", 50_000)},
+	{http.MethodDelete, "/v1/maps/Map_0,0_0,0_0,0", ""},
+	// The path of these ends as a stream's does.
+	{http.MethodPut, "/v1/players/ada/buddies/stream", ""},
+	{http.MethodDelete, "/v1/players/ada/buddies/stream", ""},
+}
+
+func TestDocumentedNginxNeverResendsAWrite(t *testing.T) {
+	t.Parallel()
+	node := harness.Serve(t)
+	g, addresses := startGateways(t, node)
+	for _, write := range writesOfEveryMethod {
+		url, _ := startNginx(t, addresses...) // one that has given up on no address
+		g.arrivals.Store(0)
+		g.losing.Store(true)
+		if status, body := send(t, write.method, url+write.path, write.body); status != http.StatusBadGateway || g.arrivals.Load() != 1 {
+			t.Errorf("%s %s lost its answer, arrived %d times and gave %d %s", write.method, write.path, g.arrivals.Load(), status, body)
+		}
+		g.losing.Store(true)
+		if status, body := send(t, http.MethodGet, url+"/v1/stats", ""); status != http.StatusOK {
+			t.Errorf("a read that lost its answer gave %d %s", status, body)
+		}
+	}
+	if got, want := fresh(t, node, "/v1/digest?"), fmt.Sprintf(`"seq":%d,`, 1+len(writesOfEveryMethod)); !strings.Contains(got, want) {
+		t.Errorf("the node has %s, not one event for each write", got)
+	}
+}
+
+func TestDocumentedNginxPassesAWriteOverNodesThatAreDown(t *testing.T) {
+	t.Parallel()
+	_, addresses := startGateways(t, harness.Serve(t))
+	for _, write := range writesOfEveryMethod {
+		// The check that nginx answers takes the first address, so the write meets the other two.
+		url, dir := startNginx(t, addresses[0], harness.FreeAddress(t), harness.FreeAddress(t))
+		if status, body := send(t, write.method, url+write.path, write.body); status/100 != 2 {
+			t.Errorf("%s %s gave %d %s", write.method, write.path, status, body)
+		}
+		harness.Until(t, "the log names the nodes that failed", func() bool {
+			return regexp.MustCompile(write.method + ` .* 502\W+502\W+20\d\n`).MatchString(logsIn(t, dir))
+		})
+	}
+}
+
+func TestDocumentedNginxLogsNoTicket(t *testing.T) {
+	t.Parallel()
+	node := harness.Serve(t)
+	g, addresses := startGateways(t, node)
+	url, dir := startNginx(t, addresses...)
+	_, minted := send(t, http.MethodPost, url+"/v1/tickets", "")
+	ticket := regexp.MustCompile(`"ticket":"([^"]+)"`).FindStringSubmatch(minted)[1]
+	stream, err := http.Get(url + "/v1/maps/Map/stream?ticket=" + ticket)
+	check(t, err)
+	defer stream.Body.Close()
+	for _, server := range g.servers {
+		server.CloseClientConnections()
+		server.Close()
+	}
+	for _, method := range []string{http.MethodGet, http.MethodPut} {
+		for _, path := range []string{"/v1/maps/Map/stream", "/v1/stats/stream", "/mistyped", "/last"} {
+			if status, body := send(t, method, url+path+"?ticket="+ticket, ""); status != http.StatusBadGateway {
+				t.Errorf("%s %s with no node gave %d %s", method, path, status, body)
+			}
+		}
+	}
+	harness.Until(t, "all is logged", func() bool {
+		logs := logsIn(t, dir)
+		return strings.Contains(logs, "GET /v1/maps/Map/stream 200") && strings.Contains(logs, "PUT /last 502")
+	})
+	if logs := logsIn(t, dir); strings.Contains(logs, ticket) {
+		t.Errorf("the ticket is in a log:\n%s", logs)
+	}
+}
+
+func logsIn(t *testing.T, dir string) (all string) {
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.log")) // the pattern is sound
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		check(t, err)
+		all += string(text)
+	}
+	return all
+}

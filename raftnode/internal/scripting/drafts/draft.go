@@ -1,0 +1,191 @@
+// Package drafts gives ctx its meaning. It runs a script against one moment of
+// the world and a private overlay of the script's own writes, and returns what was
+// read and written as a command for the state machine to check. It commits nothing.
+package drafts
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/scripting/claims"
+	"example.com/cadastre/raftnode/internal/scripting/scripts"
+)
+
+// What one run may do.
+const (
+	MaxReads      = 2000 // different cities, players, clans and timers
+	MaxWrites     = world.MaxCommands
+	MaxWriteBytes = 4 << 20
+)
+
+// A failure that took longer than this stands as of the moment that it saw, and
+// is not run again when what it read has moved: its caller is owed a quick answer.
+const slowFailure = 50 * time.Millisecond
+
+// A Run asks for one run of a script.
+type Run struct {
+	Batch  projections.Batch
+	Player world.PlayerID // for whom it runs, if anyone
+	Timer  world.TimerID  // that caused it, if any
+	Args   world.JSON
+	Now    world.Time
+	Format rules.Format
+}
+
+// A Draft is what came of a Run.
+type Draft struct {
+	Run
+	Reads    []world.Read
+	Commands []world.Command
+	Needs    claims.Needs
+	Cost     int // of the commands, as the rules count it
+	Result   world.JSON
+	Printed  string
+	// Failure is set if the script did not reach its end; then it wrote nothing.
+	Failure *scripts.Failure
+
+	base, overlay *projections.State
+	writtenBytes  int
+	firstTimer    string
+	timers        int
+}
+
+// Make runs a script on a state, which it leaves as it is.
+func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
+	d := &Draft{Run: run, Needs: claims.Needs{}, base: state, overlay: state.Fork()}
+	began := time.Now()
+	output, failure := worker.Run(scripts.Job{
+		Script: scripts.Script{Name: run.Batch.Name, Hash: run.Batch.Hash, Source: run.Batch.Source},
+		Player: string(run.Player), Timer: string(run.Timer), NowMillis: int64(run.Now),
+		Args: string(run.Args), Cities: d.citiesNamed(),
+	}, d)
+	d.Printed, d.Failure, d.base, d.overlay = output.Printed, failure, nil, nil
+	if failure == nil {
+		var err error
+		if d.Result, err = world.ParseJSON([]byte(output.Result)); err == nil {
+			return d
+		}
+		d.Failure = &scripts.Failure{Summary: "the result of run: " + err.Error()}
+	}
+	d.Commands = nil
+	if d.Failure.Cause == nil && time.Since(began) > slowFailure {
+		d.Reads = nil
+	}
+	clear(d.Needs)
+	for _, read := range d.Reads {
+		read.Version = 0
+		d.Needs[read] = claims.Reads
+	}
+	return d
+}
+
+var cityKeys = regexp.MustCompile(`Map(?:_\d\d?,\d\d?){3}`)
+
+// aheadBytes bounds what is sent on a guess.
+const aheadBytes = 16 << 10
+
+// citiesNamed returns the cities whose keys stand in the arguments, as most scripts begin by reading those.
+func (d *Draft) citiesNamed() map[string]string {
+	cities, size := map[string]string{}, 0
+	for _, key := range cityKeys.FindAllString(string(d.Args[:min(len(d.Args), 1024)]), scripts.MaxCities) {
+		if spot, err := world.ParseSpot(key); err == nil && size < aheadBytes {
+			cities[key] = string(d.cityView(spot))
+			size += len(cities[key])
+		}
+	}
+	return cities
+}
+
+// Failed reports whether the script broke, which a refusal by it or by a rule is not.
+func (d *Draft) Failed() bool {
+	return d.Failure != nil && !errors.As(d.Failure.Cause, new(refusal))
+}
+
+// Stood reports whether a result is that of this draft's command taking its course.
+func (d *Draft) Stood(result world.Result) bool {
+	if result.Rejection == nil {
+		return !result.Repeated
+	}
+	return d.Failure != nil && *result.Rejection == d.Refusal()
+}
+
+// Refusal returns the answer to a run that did not reach its end. Unless the
+// script chose the words, they quote nothing that it may have read.
+func (d *Draft) Refusal() world.Rejection {
+	refusal, refused := errors.AsType[refusal](d.Failure.Cause)
+	switch {
+	case !refused:
+		return world.Rejection{Code: world.BatchFailed,
+			Detail: fmt.Sprintf("the batch %q failed, and changed nothing; the leader's log says why", d.Batch.Name)}
+	case refusal.ByBatch:
+		return refusal.Rejection
+	}
+	return world.Rejection{Code: refusal.Code, Detail: fmt.Sprintf("the batch %q changed nothing, as one of its writes was refused: %s",
+		d.Batch.Name, strings.ReplaceAll(string(refusal.Code), "_", " "))}
+}
+
+// A refusal is an error whose code the caller gets: the script's own, or a rule's.
+type refusal struct{ world.Rejection }
+
+func (r refusal) Error() string { return fmt.Sprintf("%s (%s)", r.Detail, r.Code) }
+
+// Command returns what to propose for a call in which the caller named the given player, or none.
+func (d *Draft) Command(named world.PlayerID) world.Command {
+	if d.Failure != nil && d.Timer != "" {
+		return &world.FailTimer{ID: d.Timer, Code: d.Refusal().Code, Version: d.Batch.Version, Reads: d.Reads}
+	}
+	run := &world.RunBatch{Call: world.Call{Name: d.Batch.Name, Player: named}, Version: d.Batch.Version, Timer: d.Timer, Reads: d.Reads}
+	if d.Failure != nil {
+		// A refusal goes through the log too. A deposed leader cannot commit it, and
+		// the receipt of a concurrent retry overrules it.
+		run.Commands = []world.Command{&world.Refuse{Rejection: d.Refusal()}}
+	} else {
+		run.Args, run.Commands, run.Result = d.Args, d.Commands, d.Result
+	}
+	return run
+}
+
+// Size returns about how many bytes the command takes.
+func (d *Draft) Size() int { return len(d.Args) + len(d.Result) + d.writtenBytes + 80*len(d.Reads) }
+
+// Call implements scripts.Host.
+func (d *Draft) Call(method string, arguments []byte) ([]byte, error) {
+	answer, err := methods[method](d, arguments)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(d.Reads) > MaxReads:
+		return nil, fmt.Errorf("a run may read %d cities, players, clans and timers", MaxReads)
+	case len(d.Commands) > MaxWrites || d.writtenBytes > MaxWriteBytes:
+		return nil, fmt.Errorf("a run may make %d writes, of %d MiB in all", MaxWrites, MaxWriteBytes>>20)
+	case d.Cost > rules.MaxRequestCost:
+		return nil, fmt.Errorf("a run may rewrite %d MiB of cities and stats, and each change to a city rewrites all of it", rules.MaxRequestCost>>20)
+	}
+	return answer, nil
+}
+
+var methods = map[string]func(*Draft, []byte) ([]byte, error){
+	"city": taking((*Draft).city), "saw": taking((*Draft).saw), "map": taking((*Draft).mapView),
+	"cities": taking((*Draft).cities), "stats": taking((*Draft).stats), "clan": taking((*Draft).clan),
+	"can": taking((*Draft).can), "place": taking((*Draft).place), "edit": taking((*Draft).edit),
+	"remove": taking((*Draft).remove), "transfer": taking((*Draft).transfer), "set_acl": taking((*Draft).setACL),
+	"add_stats": taking((*Draft).addStats), "schedule": taking((*Draft).schedule),
+	"cancel": taking((*Draft).cancel), "reject": taking((*Draft).reject),
+}
+
+// taking gives a method its arguments as a struct.
+func taking[A any](method func(*Draft, A) ([]byte, error)) func(*Draft, []byte) ([]byte, error) {
+	return func(d *Draft, text []byte) ([]byte, error) {
+		var arguments A
+		if err := world.Unmarshal(text, &arguments); err != nil {
+			return nil, err
+		}
+		return method(d, arguments)
+	}
+}

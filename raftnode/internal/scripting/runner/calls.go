@@ -1,0 +1,71 @@
+package runner
+
+import (
+	"context"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/scripting/drafts"
+	"example.com/cadastre/raftnode/internal/scripting/scripts"
+)
+
+// Call runs a batch and commits what it did. The request's command is a
+// *world.Call. A repeat runs nothing, and its result has no Value.
+func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result, error) {
+	call := request.Command.(*world.Call)
+	if err := call.Check(); err != nil {
+		return world.Result{}, err
+	}
+	waiting, leave, err := r.admit(ctx)
+	if err != nil {
+		return world.Result{}, err
+	}
+	defer leave()
+
+	p, err := r.settle(ctx, task{waiting: waiting, compose: func(pressed bool) (p plan, err error) {
+		pool := r.workers
+		if pressed {
+			pool = r.reserve
+		}
+		// The worker first, so that the moment which it sees is fresh.
+		err = pool.Lend(waiting, call.Name, func(worker *scripts.Worker) error {
+			return r.node.Read(func(view *projections.View) error {
+				p = r.planCall(worker, &view.State, request)
+				return nil
+			})
+		})
+		return p, err
+	}})
+	if err != nil {
+		return world.Result{}, err
+	}
+	if len(p.drafts) > 0 && p.drafts[0].Stood(p.result) {
+		r.journal.ran(p.drafts[0])
+	}
+	return p.result, nil
+}
+
+func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, request world.Request) plan {
+	call, stamp := request.Command.(*world.Call), r.stamp()
+	if result, repeated := rules.Recall(state, stamp.Time, request); repeated {
+		return plan{result: result}
+	}
+	batch, player, err := rules.Admit(state, request.Actor, *call)
+	if err != nil {
+		// The log has the last word, as this node may have been deposed. A run of
+		// no version gets the same refusal there, or else is stale.
+		request.Command = &world.RunBatch{Call: world.Call{Name: call.Name, Player: call.Player}}
+		return plan{request: request}
+	}
+	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: rules.Clock(state, stamp), Format: stamp.Format})
+	request.Command = draft.Command(call.Player)
+	return plan{request: request, needs: draft.Needs, drafts: []*drafts.Draft{draft}}
+}
+
+func argsOf(call *world.Call) world.JSON {
+	if call.Args == "" {
+		return "{}"
+	}
+	return call.Args
+}

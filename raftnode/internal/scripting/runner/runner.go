@@ -1,0 +1,117 @@
+// Package runner takes calls and timers from a script's first run to their commit.
+//
+// A script runs on the leader, outside the state machine, on one moment of the
+// world. The runner proposes what it did with the versions of what it read, and
+// runs it again if the state machine finds those stale. Nothing here is needed
+// for safety: two runners at once would only spoil each other's runs.
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/clock"
+	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/scripting/claims"
+	"example.com/cadastre/raftnode/internal/scripting/drafts"
+	"example.com/cadastre/raftnode/internal/scripting/scripts"
+)
+
+const (
+	// maxCalls is how many calls a node holds at once, running or waiting.
+	maxCalls = 4096
+	// patience is how long a call may wait for workers and for its turn.
+	patience = 3500 * time.Millisecond
+)
+
+var (
+	errCrowded = world.Reject(world.Unavailable, "too many batches are being called; this one changed nothing")
+	errWaited  = world.Reject(world.Unavailable, "the batch waited too long for its turn, and changed nothing")
+	errCannot  = world.Reject(world.Unavailable, "the node cannot run scripts just now, and its log says why; nothing was changed")
+)
+
+// A Node is what a Runner needs of its replica.
+type Node interface {
+	// Read calls read with the world as of now.
+	Read(read func(*projections.View) error) error
+	// Changed returns a channel that is closed at the next event.
+	Changed() <-chan struct{}
+	// Format returns that of an entry proposed now.
+	Format() rules.Format
+	// Propose commits a request, if this node leads.
+	Propose(context.Context, world.Request) (world.Result, error)
+	// Alone calls do once no entry is in flight, and lets none follow but those
+	// that do proposes, until it returns.
+	Alone(ctx context.Context, do func(Propose) error) error
+}
+
+// Propose commits a request.
+type Propose func(context.Context, world.Request) (world.Result, error)
+
+// A Runner is safe for concurrent use.
+type Runner struct {
+	node    Node
+	journal *journal
+	// The reserve is for runs that others wait on, and that so must not queue
+	// behind callers: a timer's, and one for which all writes are held back.
+	workers, reserve *scripts.Pool
+	claims           claims.Table
+	calls            atomic.Int64
+	alarm            alarm
+	firing           sync.Mutex // two leads of one node can overlap
+}
+
+// New returns a Runner, which needs Tend to be running.
+func New(node Node, logger *slog.Logger) *Runner {
+	return &Runner{node: node, journal: newJournal(logger), workers: scripts.NewPool(), reserve: scripts.NewPool(), alarm: newAlarm()}
+}
+
+// Tend stops idle workers until the context ends, and then all.
+func (r *Runner) Tend(ctx context.Context) {
+	var pools sync.WaitGroup
+	pools.Go(func() { r.workers.Tend(ctx) })
+	pools.Go(func() { r.reserve.Tend(ctx) })
+	pools.Wait()
+}
+
+// admit counts a call in, and returns the context that bounds its waiting.
+func (r *Runner) admit(ctx context.Context) (waiting context.Context, leave func(), err error) {
+	if r.calls.Add(1) > maxCalls {
+		r.calls.Add(-1)
+		return nil, nil, errCrowded
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	return waiting, func() {
+		cancel()
+		r.calls.Add(-1)
+	}, nil
+}
+
+// unapplied words an error that came before anything was proposed.
+func (r *Runner) unapplied(err error) error {
+	switch {
+	case err == nil, world.AsRejection(err) != nil:
+		return err
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return errWaited
+	}
+	r.journal.trouble(err)
+	return errCannot
+}
+
+// stamp is what an entry proposed at once would have.
+func (r *Runner) stamp() rules.Stamp { return rules.Stamp{Format: r.node.Format(), Time: clock.Now()} }
+
+// A plan is what to propose, as of one moment of the world.
+type plan struct {
+	request world.Request // without a command if there is nothing to propose
+	needs   claims.Needs
+	drafts  []*drafts.Draft
+	result  world.Result // of the proposal, or known without one
+}
