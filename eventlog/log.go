@@ -2,14 +2,14 @@
 // in a Pebble database that it shares with the views.
 //
 // It owns the keys that begin with 'E' and 'T'. It stages writes and never
-// commits them, so that events and their effects land together.
+// commits them, so that events and their effects are stored together. All reading
+// goes through a [Reader]. It knows nothing of views, rules or Raft.
 package eventlog
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/cockroachdb/pebble"
 
@@ -25,18 +25,23 @@ const eventPrefix = 'E'
 var ErrNoEvent = errors.New("the log holds no such event")
 
 // A Log appends events. It is for one goroutine.
+//
+// Deprecated: It is only for the node. To add events, submit commands to a raftnode.Node.
 type Log struct {
 	tree Tree
 	row  []byte
 }
 
 // Open returns the Log that continues what r holds.
+//
+// Deprecated: It is only for the node. To read a log, use a [Reader].
 func Open(r pebble.Reader) (*Log, error) {
-	last, err := Last(r)
+	reader := NewReader(r)
+	last, err := reader.Last()
 	if err != nil {
 		return nil, err
 	}
-	tree, err := loadTree(r, last)
+	tree, err := reader.loadTree(last)
 	return &Log{tree: tree}, err
 }
 
@@ -56,67 +61,17 @@ func (l *Log) Append(w pebble.Writer, record world.Record) error {
 }
 
 // EraseText stages the removal of an event's text. Its leaf, and so every proof, stays.
+//
+// Deprecated: It is only for the node. To erase a player's text, submit a world.Erase.
 func EraseText(w pebble.Writer, seq world.Seq, record world.Record) error {
 	return w.Set(Key(seq), appendRow(nil, world.Record{Leaf: record.Leaf}), nil)
 }
 
 // Key returns the Pebble key of an event's row.
+//
+// Deprecated: It is only for the node. To read an event, use [Reader.Get].
 func Key(seq world.Seq) []byte {
 	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), eventPrefix), uint64(seq))
-}
-
-// Last returns the number of the newest event in r, or 0.
-func Last(r pebble.Reader) (last world.Seq, err error) {
-	rows, err := rowsAfter(r, 0)
-	if err != nil {
-		return 0, err
-	}
-	if rows.Last() {
-		last = seqOf(rows.Key())
-	}
-	return last, rows.Close()
-}
-
-// Get returns one event.
-func Get(r pebble.Reader, seq world.Seq) (world.Record, error) {
-	row, closer, err := r.Get(Key(seq))
-	if errors.Is(err, pebble.ErrNotFound) {
-		err = ErrNoEvent
-	}
-	if err != nil {
-		return world.Record{}, fmt.Errorf("event %d: %w", seq, err)
-	}
-	defer closer.Close()
-	return parseRow(seq, row)
-}
-
-// Scan yields the events after the given one, in order, as of one moment. An error ends it.
-func Scan(r pebble.Reader, after world.Seq) iter.Seq2[world.Record, error] {
-	return func(yield func(world.Record, error) bool) {
-		rows, err := rowsAfter(r, after)
-		if err != nil {
-			yield(world.Record{}, err)
-			return
-		}
-		defer rows.Close()
-		for rows.First(); rows.Valid(); rows.Next() {
-			after++
-			record, err := parseRow(after, rows.Value())
-			if seqOf(rows.Key()) != after {
-				err = fmt.Errorf("event %d: %w", after, ErrNoEvent)
-			}
-			if !yield(record, err) || err != nil {
-				return
-			}
-		}
-		if err := rows.Error(); err != nil {
-			yield(world.Record{}, err)
-		}
-	}
-}
-
-func rowsAfter(r pebble.Reader, after world.Seq) (*pebble.Iterator, error) {
-	return r.NewIter(&pebble.IterOptions{LowerBound: append(Key(after), 0), UpperBound: []byte{eventPrefix + 1}})
 }
 
 func seqOf(key []byte) world.Seq { return world.Seq(binary.BigEndian.Uint64(key[1:])) }

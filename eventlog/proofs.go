@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/cockroachdb/pebble"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/cadastre/eventlog/world"
@@ -23,8 +22,8 @@ func (n node) key() []byte {
 }
 
 // Root returns the root of the tree of the first size events.
-func Root(r pebble.Reader, size world.Seq) (Hash, error) {
-	tree, err := loadTree(r, size)
+func (r Reader) Root(size world.Seq) (Hash, error) {
+	tree, err := r.loadTree(size)
 	if err != nil {
 		return Hash{}, err
 	}
@@ -32,16 +31,16 @@ func Root(r pebble.Reader, size world.Seq) (Hash, error) {
 }
 
 // ProveInclusion returns the audit path of an event in the tree of the given size.
-func ProveInclusion(r pebble.Reader, seq, size world.Seq) ([]Hash, error) {
-	return plain(tlog.ProveRecord(int64(size), int64(seq)-1, hashReader(r)))
+func (r Reader) ProveInclusion(seq, size world.Seq) ([]Hash, error) {
+	return asHashes(tlog.ProveRecord(int64(size), int64(seq)-1, r.hashReader()))
 }
 
 // ProveConsistency returns the proof that the tree of size to extends that of size from.
-func ProveConsistency(r pebble.Reader, from, to world.Seq) ([]Hash, error) {
-	return plain(tlog.ProveTree(int64(to), int64(from), hashReader(r)))
+func (r Reader) ProveConsistency(from, to world.Seq) ([]Hash, error) {
+	return asHashes(tlog.ProveTree(int64(to), int64(from), r.hashReader()))
 }
 
-func plain(proof []tlog.Hash, err error) ([]Hash, error) {
+func asHashes(proof []tlog.Hash, err error) ([]Hash, error) {
 	hashes := make([]Hash, len(proof))
 	for i, hash := range proof {
 		hashes[i] = hash
@@ -49,22 +48,22 @@ func plain(proof []tlog.Hash, err error) ([]Hash, error) {
 	return hashes, err
 }
 
-func hashReader(r pebble.Reader) tlog.HashReaderFunc {
+func (r Reader) hashReader() tlog.HashReaderFunc {
 	return func(indexes []int64) (hashes []tlog.Hash, err error) {
 		hashes = make([]tlog.Hash, len(indexes))
 		for i := 0; i < len(indexes) && err == nil; i++ {
 			level, index := tlog.SplitStoredHashIndex(indexes[i])
-			hashes[i], err = readNode(r, node{level, index})
+			hashes[i], err = r.readNode(node{level, index})
 		}
 		return hashes, err
 	}
 }
 
-func loadTree(r pebble.Reader, size world.Seq) (Tree, error) {
+func (r Reader) loadTree(size world.Seq) (Tree, error) {
 	var tree Tree
 	for tree.size < size {
 		level := bits.Len64(uint64(size-tree.size)) - 1
-		peak, err := readNode(r, node{level, int64(tree.size >> level)})
+		peak, err := r.readNode(node{level, int64(tree.size >> level)})
 		if err != nil {
 			return Tree{}, err
 		}
@@ -74,11 +73,11 @@ func loadTree(r pebble.Reader, size world.Seq) (Tree, error) {
 	return tree, nil
 }
 
-func readNode(r pebble.Reader, n node) (hash Hash, err error) {
+func (r Reader) readNode(n node) (hash Hash, err error) {
 	if n.level < lowestStoredLevel {
-		return computeNode(r, n)
+		return r.computeNode(n)
 	}
-	row, closer, err := r.Get(n.key())
+	row, closer, err := r.db.Get(n.key())
 	if err != nil {
 		return hash, fmt.Errorf("node %d of level %d of the Merkle tree: %w", n.index, n.level, err)
 	}
@@ -86,9 +85,9 @@ func readNode(r pebble.Reader, n node) (hash Hash, err error) {
 	return hash, closer.Close()
 }
 
-func computeNode(r pebble.Reader, n node) (Hash, error) {
+func (r Reader) computeNode(n node) (Hash, error) {
 	var subtree Tree
-	for record, err := range Scan(r, world.Seq(n.index<<n.level)) {
+	for record, err := range r.Scan(world.Seq(n.index << n.level)) {
 		if err != nil {
 			return Hash{}, err
 		}

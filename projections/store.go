@@ -79,6 +79,10 @@ func (s *Store) load() error {
 // DB returns the database, for checkpoints and for the keys that begin with 'N'.
 func (s *Store) DB() *pebble.DB { return s.db }
 
+// EventLog returns the reader of the log, which sees each commit once it is made.
+// The caller holds the Store while using it.
+func (s *Store) EventLog() eventlog.Reader { return eventlog.NewReader(s.db) }
+
 // Writer returns the Store's one Writer.
 func (s *Store) Writer() *Writer { return s.writer }
 
@@ -128,7 +132,12 @@ type View struct {
 	snapshot *pebble.Snapshot
 }
 
-// Log returns the reader for package eventlog.
+// EventLog returns the reader of the log up to the View's last event.
+func (v *View) EventLog() eventlog.Reader { return eventlog.NewReader(v.snapshot) }
+
+// Log returns the database as the View sees it.
+//
+// Deprecated: Use [View.EventLog].
 func (v *View) Log() pebble.Reader { return v.snapshot }
 
 // Read calls read with the Store as of now. If the storage fails meanwhile, it
