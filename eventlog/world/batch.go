@@ -5,6 +5,15 @@ import (
 	"encoding/hex"
 )
 
+func init() {
+	commands.add(11, &Call{})
+	commands.add(12, &RunBatch{})
+	commands.add(16, &StoreBatch{})
+
+	changes.add(14, &BatchRan{})
+	changes.add(18, &BatchStored{})
+}
+
 // A Script is one version of a batch.
 type Script struct {
 	Name       string `json:"script"`
@@ -121,6 +130,8 @@ func (*BatchStored) Type() string   { return "batch_stored" }
 func (*BatchStored) About() Subject { return Subject{} }
 func (*BatchRan) Type() string      { return "batch_ran" }
 func (v *BatchRan) About() Subject  { return Subject{Player: v.Player} }
+
+func (*BatchRan) erasedText() JSON { return `{"args":null,"result":null,"erased":true}` }
 
 func (v *BatchRan) fields(c *codec) {
 	text(c, 1, &v.Name)

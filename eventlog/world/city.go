@@ -2,6 +2,20 @@ package world
 
 import "google.golang.org/protobuf/encoding/protowire"
 
+func init() {
+	commands.add(3, &Place{})
+	commands.add(4, &Edit{})
+	commands.add(5, &Remove{})
+	commands.add(6, &Transfer{})
+	commands.add(7, &SetACL{})
+
+	changes.add(8, &CityPlaced{})
+	changes.add(9, &CityEdited{})
+	changes.add(10, &CityRemoved{})
+	changes.add(11, &CityTransferred{})
+	changes.add(12, &ACLChanged{})
+}
+
 // A City is all that is known of one.
 type City struct {
 	Spot     Spot

@@ -3,8 +3,6 @@ package world
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -235,37 +233,4 @@ func list[S ~[]T, T any](c *codec, n protowire.Number, items *S, item func(*code
 		}
 		item(c, n, &(*items)[i])
 	}
-}
-
-// A union is protobuf's oneof: a field number for each type that M can hold.
-type union[M Message] struct {
-	types   map[protowire.Number]reflect.Type
-	numbers map[reflect.Type]protowire.Number
-}
-
-func newUnion[M Message](members map[protowire.Number]M) union[M] {
-	u := union[M]{map[protowire.Number]reflect.Type{}, map[reflect.Type]protowire.Number{}}
-	for n, member := range members {
-		u.types[n], u.numbers[reflect.TypeOf(member)] = reflect.TypeOf(member).Elem(), n
-	}
-	return u
-}
-
-// field reads or writes the member that v holds. There must be one.
-func (u union[M]) field(c *codec, v *M) {
-	if !c.decoding {
-		n, ok := u.numbers[reflect.TypeOf(*v)]
-		if !ok {
-			panic(fmt.Sprintf("world: %T has no field number", *v))
-		}
-		present(c, n, *v)
-		return
-	}
-	n, kind := protowire.DecodeTag(c.takeVarint())
-	if u.types[n] == nil || kind != protowire.BytesType {
-		c.fail()
-		return
-	}
-	*v = reflect.New(u.types[n]).Interface().(M)
-	present(c, n, *v)
 }

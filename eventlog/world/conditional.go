@@ -6,6 +6,10 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
+func init() {
+	commands.add(27, &Conditional{})
+}
+
 // Conditional carries out a command only if what it changes is as its sender
 // expects. The command is one that changes a city, the settings or a script.
 type Conditional struct {

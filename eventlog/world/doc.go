@@ -3,4 +3,7 @@
 // the limits on all of these, and their encodings.
 //
 // It does no I/O, reads no clock and decides nothing that depends on state.
+//
+// One file declares each family of commands and events: their types, their stored
+// fields, and at its top the numbers under which they are stored.
 package world

@@ -4,11 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"slices"
-
-	"google.golang.org/protobuf/encoding/protowire"
 )
+
+func init() {
+	changes.add(35, &NothingChanged{})
+}
 
 // EventFormat is the newest version of the stored event. A leaf's first field is
 // its version, which is that of the entry that caused it.
@@ -46,23 +47,15 @@ type Subject struct {
 	Other  PlayerID // a former owner, or a buddy
 }
 
-// The numbers are stored in leaves: add to them, and never reuse one.
-var changeTypes = map[protowire.Number]Change{
-	8: &CityPlaced{}, 9: &CityEdited{}, 10: &CityRemoved{}, 11: &CityTransferred{}, 12: &ACLChanged{},
-	13: &StatsAdded{}, 14: &BatchRan{}, 15: &TimerSet{}, 16: &TimerCancelled{}, 17: &TimerFailed{},
-	18: &BatchStored{}, 19: &BuddyAdded{}, 20: &BuddyRemoved{}, 21: &ClanFounded{}, 22: &ClanInvited{},
-	23: &ClanUninvited{}, 24: &ClanJoined{}, 25: &ClanLeft{}, 26: &PlayerBanned{}, 27: &PlayerUnbanned{},
-	28: &PlayerErased{}, 29: &ConfigChanged{}, 30: &WorldCreated{}, 31: &EpochStarted{},
-	32: &TimerRetried{}, 33: &ErasureBegan{}, 34: &LeaderboardFilled{}, 35: &NothingChanged{},
-}
-
-var changes = newUnion(changeTypes)
+// changes holds every type of event. The file that declares one adds it, under a
+// number that leaves store for good. The fields of a leaf have the numbers up to 7.
+var changes = newUnion[Change](7)
 
 // EventTypes returns the names of all kinds of event, in order.
 func EventTypes() []string {
 	var names []string
-	for change := range maps.Values(changeTypes) {
-		names = append(names, change.Type())
+	for n := range changes.types {
+		names = append(names, changes.zero(n).Type())
 	}
 	slices.Sort(names)
 	return names

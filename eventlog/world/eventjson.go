@@ -49,15 +49,13 @@ func appendMembers(buf []byte, object any) ([]byte, error) {
 	return out.Bytes()[:out.Len()-1], nil
 }
 
+// erasedText returns the members that stand for an event's text once it is erased.
+// An event whose text is not a city's says what they are, in a method of this name.
 func erasedText(change Change) JSON {
-	switch change.(type) {
-	case *BatchRan:
-		return `{"args":null,"result":null,"erased":true}`
-	case *TimerSet:
-		return `{"args":null,"erased":true}`
-	default:
-		return `{"name":null,"data":null,"private":null,"erased":true}`
+	if own, has := change.(interface{ erasedText() JSON }); has {
+		return own.erasedText()
 	}
+	return `{"name":null,"data":null,"private":null,"erased":true}`
 }
 
 var unchecked = jsontext.AllowDuplicateNames(true)

@@ -1,5 +1,15 @@
 package world
 
+func init() {
+	commands.add(22, &Configure{})
+	commands.add(23, &CreateWorld{})
+	commands.add(24, &StartEpoch{})
+
+	changes.add(29, &ConfigChanged{})
+	changes.add(30, &WorldCreated{})
+	changes.add(31, &EpochStarted{})
+}
+
 // Identity tells one world, and one line of its history, from every other.
 type Identity struct {
 	ID string `json:"world"` // outlives a restore

@@ -2,6 +2,11 @@ package world
 
 import "google.golang.org/protobuf/encoding/protowire"
 
+func init() {
+	commands.add(9, &Group{})
+	commands.add(10, &Refuse{})
+}
+
 // A Request is a command with who sends it.
 type Request struct {
 	Actor   Actor
@@ -35,14 +40,9 @@ type Command interface {
 	command()
 }
 
-// The numbers are stored in Raft's log: add to them, and never reuse one.
-var commands = newUnion(map[protowire.Number]Command{
-	3: &Place{}, 4: &Edit{}, 5: &Remove{}, 6: &Transfer{}, 7: &SetACL{}, 8: &Report{},
-	9: &Group{}, 10: &Refuse{}, 11: &Call{}, 12: &RunBatch{}, 13: &Schedule{}, 14: &CancelTimer{},
-	15: &FailTimer{}, 16: &StoreBatch{}, 17: &SetBuddy{}, 18: &FoundClan{}, 19: &SetMember{},
-	20: &SetBan{}, 21: &Erase{}, 22: &Configure{}, 23: &CreateWorld{}, 24: &StartEpoch{},
-	25: &RetryTimer{}, 26: &Step{}, 27: &Conditional{},
-})
+// commands holds every type of command. The file that declares one adds it, under a
+// number that Raft's log stores for good. The fields of a Request have the numbers up to 2.
+var commands = newUnion[Command](2)
 
 func (r *Request) fields(c *codec) {
 	nested(c, 1, &r.Actor)
@@ -64,12 +64,12 @@ func (r *Result) fields(c *codec) {
 	flag(c, 6, &r.Repeated)
 }
 
-// A step is a command in a list.
-type step struct{ command *Command }
+// A listedCommand is one item of a list of commands.
+type listedCommand struct{ command *Command }
 
-func (s step) fields(c *codec) { commands.field(c, s.command) }
+func (s listedCommand) fields(c *codec) { commands.field(c, s.command) }
 
-func commandItem(c *codec, n protowire.Number, v *Command) { present(c, n, step{v}) }
+func commandItem(c *codec, n protowire.Number, v *Command) { present(c, n, listedCommand{v}) }
 
 // Group runs commands in order, and answers for each.
 type Group struct {

@@ -1,5 +1,24 @@
 package world
 
+func init() {
+	commands.add(17, &SetBuddy{})
+	commands.add(18, &FoundClan{})
+	commands.add(19, &SetMember{})
+	commands.add(20, &SetBan{})
+	commands.add(21, &Erase{})
+
+	changes.add(19, &BuddyAdded{})
+	changes.add(20, &BuddyRemoved{})
+	changes.add(21, &ClanFounded{})
+	changes.add(22, &ClanInvited{})
+	changes.add(23, &ClanUninvited{})
+	changes.add(24, &ClanJoined{})
+	changes.add(25, &ClanLeft{})
+	changes.add(26, &PlayerBanned{})
+	changes.add(27, &PlayerUnbanned{})
+	changes.add(28, &PlayerErased{})
+}
+
 // A Trust is one player's word for another. It need not be returned.
 type Trust struct {
 	Player PlayerID `json:"player"`

@@ -1,5 +1,11 @@
 package world
 
+func init() {
+	commands.add(8, &Report{})
+
+	changes.add(13, &StatsAdded{})
+}
+
 // Report adds to a player's counters, and so to the totals.
 type Report struct {
 	Player   PlayerID // a player's own report needs none

@@ -1,5 +1,12 @@
 package world
 
+func init() {
+	commands.add(26, &Step{})
+
+	changes.add(33, &ErasureBegan{})
+	changes.add(34, &LeaderboardFilled{})
+}
+
 // Step does the next part of work that grows with the world, if there is any.
 // The leader sends it.
 type Step struct{}

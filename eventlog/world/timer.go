@@ -1,5 +1,17 @@
 package world
 
+func init() {
+	commands.add(13, &Schedule{})
+	commands.add(14, &CancelTimer{})
+	commands.add(15, &FailTimer{})
+	commands.add(25, &RetryTimer{})
+
+	changes.add(15, &TimerSet{})
+	changes.add(16, &TimerCancelled{})
+	changes.add(17, &TimerFailed{})
+	changes.add(32, &TimerRetried{})
+}
+
 // A TimerID names a timer. Timers that are due together run in order of it.
 type TimerID string
 
@@ -84,6 +96,8 @@ func (*TimerSet) Type() string       { return "timer_set" }
 func (*TimerCancelled) Type() string { return "timer_cancelled" }
 func (*TimerFailed) Type() string    { return "timer_failed" }
 func (v *Timer) About() Subject      { return Subject{Player: v.Player} }
+
+func (*TimerSet) erasedText() JSON { return `{"args":null,"erased":true}` }
 
 func (v *TimerSet) fields(c *codec) {
 	v.Timer.fields(c)
