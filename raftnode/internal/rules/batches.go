@@ -7,6 +7,41 @@ import (
 	"example.com/cadastre/projections"
 )
 
+func init() {
+	register(rule[*world.StoreBatch]{
+		decide: noResult((*turn).storeBatch),
+		checkNames: func(t *turn, c *world.StoreBatch) error {
+			if isDots(c.Name) && t.Batch(c.Name).Version == 0 {
+				return refuseDots("a batch's name", c.Name)
+			}
+			return t.checkNewSender()
+		},
+		subject: func(t *turn, c *world.StoreBatch) (string, world.Seq) { return "the script", t.Batch(c.Name).Version },
+	})
+	register(rule[*world.Call]{
+		decide: noResult(func(*turn, *world.Call) error {
+			return world.Reject(world.Invalid, "a batch is called on its own, not among other commands")
+		}),
+	})
+	register(rule[*world.RunBatch]{
+		decide: func(t *turn, c *world.RunBatch) (world.Result, error) {
+			return world.Result{Value: c.Result}, t.runBatch(c)
+		},
+		writesFor: func(t *turn, c *world.RunBatch) []world.PlayerID {
+			return players(cmp.Or(t.Timer(c.Timer).Player, c.Player))
+		},
+		checkNames: func(t *turn, c *world.RunBatch) error {
+			if c.Timer != "" {
+				return nil // the run that set the timer passed this check
+			}
+			return t.checkNewPlayerAndSender(c.Player)
+		},
+		holds: func(c *world.RunBatch) []world.Command { return c.Commands },
+		// The leader bounds the lists of timers that it makes.
+		traits: traits{runsScript: true, ignoresCostLimit: true},
+	})
+}
+
 // Admit returns the batch that a call names and the player for whom it would
 // run, or why the actor may not call it.
 func Admit(state *projections.State, by world.Actor, call world.Call) (projections.Batch, world.PlayerID, error) {
@@ -33,6 +68,7 @@ func (t *turn) storeBatch(c *world.StoreBatch) error {
 	err := cmp.Or(t.require(world.RoleAdmin), world.CheckBatchName(c.Name))
 	if err == nil && t.Batch(c.Name).Script != c.Script {
 		t.record(&world.BatchStored{Script: c.Script})
+		t.chargeLogged(len(c.Source))
 	}
 	return err
 }

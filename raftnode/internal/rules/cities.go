@@ -7,6 +7,50 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
+func init() {
+	register(rule[*world.Place]{
+		decide:     (*turn).place,
+		writesFor:  func(_ *turn, c *world.Place) []world.PlayerID { return players(c.Owner) },
+		checkNames: func(t *turn, c *world.Place) error { return t.checkNewPlayerAndSender(c.Owner) },
+		traits:     traits{cheapToRepeat: true},
+	})
+	register(rule[*world.Edit]{
+		decide:    func(t *turn, c *world.Edit) (world.Result, error) { return about(c.Spot), t.edit(c) },
+		writesFor: func(t *turn, c *world.Edit) []world.PlayerID { return players(t.OwnerOf(c.Spot)) },
+		subject:   func(t *turn, c *world.Edit) (string, world.Seq) { return t.citySubject(c.Spot) },
+		worstCost: worstCityCost,
+		traits:    traits{cheapToRepeat: true},
+	})
+	register(rule[*world.Remove]{
+		decide:    func(t *turn, c *world.Remove) (world.Result, error) { return about(c.Spot), t.remove(c) },
+		writesFor: func(t *turn, c *world.Remove) []world.PlayerID { return players(t.OwnerOf(c.Spot)) },
+		subject:   func(t *turn, c *world.Remove) (string, world.Seq) { return t.citySubject(c.Spot) },
+		worstCost: worstCityCost,
+		traits:    traits{cheapToRepeat: true},
+	})
+	register(rule[*world.Transfer]{
+		decide:     func(t *turn, c *world.Transfer) (world.Result, error) { return about(c.Spot), t.transfer(c) },
+		writesFor:  func(t *turn, c *world.Transfer) []world.PlayerID { return players(t.OwnerOf(c.Spot), c.Owner) },
+		checkNames: func(t *turn, c *world.Transfer) error { return t.checkNewPlayerAndSender(c.Owner) },
+		subject:    func(t *turn, c *world.Transfer) (string, world.Seq) { return t.citySubject(c.Spot) },
+		worstCost:  worstCityCost,
+		traits:     traits{cheapToRepeat: true},
+	})
+	register(rule[*world.SetACL]{
+		decide:    func(t *turn, c *world.SetACL) (world.Result, error) { return about(c.Spot), t.setACL(c) },
+		writesFor: func(t *turn, c *world.SetACL) []world.PlayerID { return players(t.OwnerOf(c.Spot)) },
+		subject:   func(t *turn, c *world.SetACL) (string, world.Seq) { return t.citySubject(c.Spot) },
+		worstCost: worstCityCost,
+	})
+}
+
+// worstCityCost is that of a city whose data and private are both full.
+const worstCityCost = 2 * world.MaxDataBytes
+
+func (t *turn) citySubject(spot world.Spot) (string, world.Seq) {
+	return "the city", t.City(spot).Version
+}
+
 func (t *turn) place(c *world.Place) (world.Result, error) {
 	text := world.Text{Name: c.Name, Data: c.Data.OrAbsent(), Private: c.Private.OrAbsent()}
 	owner, err := t.actingFor("owner", c.Owner)
@@ -29,6 +73,7 @@ func (t *turn) place(c *world.Place) (world.Result, error) {
 	}
 	if err == nil {
 		t.emit(&world.CityPlaced{Plot: world.Plot{Spot: spot, Owner: owner}, ACL: c.ACL}, text)
+		t.chargeLogged(aclCost(c.ACL))
 	}
 	return about(spot), err
 }
@@ -94,6 +139,7 @@ func (t *turn) setACL(c *world.SetACL) error {
 	city, err := t.target(c.Target, world.WriteACL, world.RightManage)
 	if err = cmp.Or(err, t.checkACL(c.ACL)); err == nil {
 		t.record(&world.ACLChanged{Plot: plotOf(&city), Revision: city.Revision + 1, ACL: c.ACL})
+		t.chargeLogged(aclCost(c.ACL))
 	}
 	return err
 }

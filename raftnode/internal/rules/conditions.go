@@ -2,8 +2,16 @@ package rules
 
 import "example.com/cadastre/eventlog/world"
 
+func init() {
+	register(rule[*world.Conditional]{
+		decide: (*turn).conditional,
+		needs:  since[*world.Conditional](second),
+		holds:  func(c *world.Conditional) []world.Command { return []world.Command{c.Command} },
+	})
+}
+
 func (t *turn) conditional(c *world.Conditional) (world.Result, error) {
-	thing, version := t.changedBy(c.Command)
+	thing, version := ruleFor(c.Command).subjectOf(t, c.Command)
 	var err error
 	switch {
 	case thing == "":
@@ -18,26 +26,4 @@ func (t *turn) conditional(c *world.Conditional) (world.Result, error) {
 		return t.decide(c.Command)
 	}
 	return world.Result{}, err
-}
-
-// changedBy names what a command changes, if that has a version, and returns the version.
-func (t *turn) changedBy(command world.Command) (string, world.Seq) {
-	var spot world.Spot
-	switch c := command.(type) {
-	case *world.Configure:
-		return "the settings", t.Version(world.Read{Kind: world.ReadSettings})
-	case *world.StoreBatch:
-		return "the script", t.Batch(c.Name).Version
-	case *world.Edit:
-		spot = c.Spot
-	case *world.Remove:
-		spot = c.Spot
-	case *world.Transfer:
-		spot = c.Spot
-	case *world.SetACL:
-		spot = c.Spot
-	default:
-		return "", 0
-	}
-	return "the city", t.City(spot).Version
 }

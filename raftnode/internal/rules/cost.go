@@ -4,7 +4,7 @@ import "example.com/cadastre/eventlog/world"
 
 // A request's cost is counted in bytes, from what its events say and what it works
 // through, and never from how rows are laid out. Decisions depend on it, so
-// every figure in this file is part of the second format.
+// every figure in this file, and every charge that a rule makes, is part of the second format.
 const (
 	// MaxRequestCost is where a list of commands ends. An atomic one is refused; of
 	// another, the rest is sent again. The leader holds a script's run to it too.
@@ -42,55 +42,27 @@ func countersCost(counters world.Counters) (cost int) {
 	return cost
 }
 
-// loggedBytes is about how large the parts of an event are that have no small limit.
-func loggedBytes(e *world.Event) int {
-	size := textCost(e.Text)
-	switch change := e.Change.(type) {
-	case *world.CityPlaced:
-		size += aclCost(change.ACL)
-	case *world.ACLChanged:
-		size += aclCost(change.ACL)
-	case *world.BatchStored:
-		size += len(change.Source)
-	case *world.ConfigChanged:
-		size += len(change.Settings) + len(change.Patch)
-	case *world.StatsAdded:
-		size += countersCost(change.Deltas)
-	case *world.PlayerBanned:
-		size += countersCost(change.Share)
-	case *world.PlayerUnbanned:
-		size += countersCost(change.Share)
-	}
-	return size
+// chargeLogged is for the bytes of an event that have no small limit. emit charges
+// for the text; a rule charges for any such field of the event that it emits. The
+// rows that an event changes are charged where they are read, as a refusal may follow.
+func (t *turn) chargeLogged(bytes int) {
+	t.cost += bytes
+	t.logged += bytes
 }
 
-// costOf leaves out the city, the share or the settings that an event changes. Those are
-// charged where they are read, as a refusal may follow.
-func (t *turn) costOf(e *world.Event) int {
-	cost, rankings := eventCost+loggedBytes(e), t.Leaderboards()
-	switch change := e.Change.(type) {
-	case *world.StatsAdded:
-		if !change.First {
-			rankings = min(rankings, len(change.Deltas))
-		}
-	case *world.PlayerBanned, *world.PlayerUnbanned:
-	default:
-		return cost
-	}
-	return cost + rankingCost*rankings
-}
+// chargeRankings is for an event that moves a player on so many leaderboards.
+func (t *turn) chargeRankings(leaderboards int) { t.cost += rankingCost * leaderboards }
+
+// worstShareCost is the most that a command which changes a player's stats may cost.
+const worstShareCost = (itemCost + rankingCost) * world.MaxStats
 
 // chargeShare is for a command that reads a player's stats. A share and the totals have room for every stat.
 func (t *turn) chargeShare() { t.cost += itemCost * t.StatsEverDeclared() }
 
 // affords refuses the next command of a list that has cost as much as one request
-// may. The leader bounds the lists of timers that it makes itself.
+// may.
 func (t *turn) affords(command world.Command) error {
-	switch command.(type) {
-	case *world.RunBatch, *world.FailTimer, *world.Refuse:
-		return nil
-	}
-	if t.cost < MaxRequestCost || !t.stamp.Format.BoundsCost() {
+	if t.cost < MaxRequestCost || !t.stamp.Format.BoundsCost() || ruleFor(command).is().ignoresCostLimit {
 		return nil
 	}
 	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities and stats, which is the limit for one atomic list; send fewer at once", MaxRequestCost>>20)
@@ -101,16 +73,9 @@ func MayFillEntry(command world.Command) bool { return WorstCost(command) >= Max
 
 // WorstCost returns what a command may cost beyond its own size, whatever the world holds.
 func WorstCost(command world.Command) int {
-	cost := eventCost
-	switch command.(type) {
-	case *world.Edit, *world.Transfer, *world.SetACL, *world.Remove:
-		cost += 2 * world.MaxDataBytes
-	case *world.Configure:
-		cost += settingsCost * maxSettingsBytes
-	case *world.Report, *world.SetBan:
-		cost += (itemCost + rankingCost) * world.MaxStats
-	}
-	for _, inner := range commandsIn(command) {
+	r := ruleFor(command)
+	cost := eventCost + r.worstOwnCost()
+	for _, inner := range r.commandsIn(command) {
 		cost += WorstCost(inner)
 	}
 	return cost

@@ -7,6 +7,10 @@ import (
 	"example.com/cadastre/projections"
 )
 
+func init() {
+	register(rule[*world.Erase]{decide: noResult((*turn).erase)})
+}
+
 // erase first removes all that holds the player's text, so that the views after
 // it are the same whether or not a replay still has that text.
 func (t *turn) erase(c *world.Erase) error {
@@ -65,55 +69,20 @@ func (t *turn) recordAll(changes []world.Change) {
 	}
 }
 
-// awaitsSteps refuses a command by or for a player who is being erased. What it
-// wrote might lie behind the steps, and so outlast the erasure. A ban may go
-// ahead: it holds no text, and keeps the player from coming back.
-func (t *turn) awaitsSteps(command world.Command) error {
+// checkNotErasing refuses a command by or for a player who is being erased. What it
+// wrote might lie behind the steps, and so outlast the erasure.
+func (t *turn) checkNotErasing(r anyRule, command world.Command) error {
 	if !t.stamp.Format.WorksInSteps() || t.Backlog().Erasures == 0 {
 		return nil
 	}
-	players := append(t.playersOf(command), t.actor.Player())
+	concerned := append(r.playersWrittenFor(t, command), t.actor.Player())
 	if t.batch != nil {
-		players = append(players, t.batch.Player)
+		concerned = append(concerned, t.batch.Player)
 	}
-	for _, player := range players {
+	for _, player := range concerned {
 		if player != "" && t.Erasing(player) {
 			return world.Reject(world.Unavailable, "the player %q is being erased, and nothing is written by or for them until that ends", player)
 		}
 	}
 	return nil
-}
-
-// playersOf returns those for whom a command writes. The commands that one holds are asked in their turn.
-func (t *turn) playersOf(command world.Command) []world.PlayerID {
-	var player, recipient world.PlayerID
-	switch c := command.(type) {
-	case *world.Place:
-		player = c.Owner
-	case *world.Edit:
-		player = t.OwnerOf(c.Spot)
-	case *world.Remove:
-		player = t.OwnerOf(c.Spot)
-	case *world.SetACL:
-		player = t.OwnerOf(c.Spot)
-	case *world.Transfer:
-		player, recipient = t.OwnerOf(c.Spot), c.Owner
-	case *world.Report:
-		player = c.Player
-	case *world.SetBuddy:
-		player = c.Player
-	case *world.FoundClan:
-		player = c.Player
-	case *world.SetMember:
-		player = c.Player
-	case *world.RunBatch:
-		player = cmp.Or(t.Timer(c.Timer).Player, c.Player)
-	case *world.CancelTimer:
-		player = t.KeptTimer(c.ID).Player
-	case *world.FailTimer:
-		player = t.KeptTimer(c.ID).Player
-	case *world.RetryTimer:
-		player = t.KeptTimer(c.ID).Player
-	}
-	return []world.PlayerID{player, recipient}
 }

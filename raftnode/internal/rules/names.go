@@ -13,57 +13,19 @@ func refuseDots[Name ~string](what string, name Name) error {
 	return world.Reject(world.Invalid, "%q cannot be %s, as no URL could reach it", name, what)
 }
 
-// checkNewNames refuses a command that would bring "." or ".." into use as a name.
-// One that a world has already goes on working.
-func (t *turn) checkNewNames(command world.Command) error {
-	if !t.stamp.Format.RefusesDotNames() {
-		return nil
-	}
-	var named world.PlayerID
-	switch c := command.(type) {
-	case *world.Place:
-		named = c.Owner
-	case *world.Transfer:
-		named = c.Owner
-	case *world.Report:
-		named = c.Player
-	case *world.RunBatch:
-		if c.Timer != "" {
-			return nil // it was set by a run that passed
-		}
-		named = c.Player
-	case *world.SetBan:
-		named = c.Player
-	case *world.SetBuddy:
-		if !c.Listed {
-			return nil
-		}
-		return cmp.Or(t.checkNewPlayer(c.Player), t.checkNewPlayer(c.Buddy))
-	case *world.SetMember:
-		if !c.In {
-			return nil
-		}
-		named = c.Player
-	case *world.FoundClan:
-		if isDots(c.Clan) {
-			return refuseDots("a clan's id", c.Clan)
-		}
-		named = c.Player
-	case *world.StoreBatch:
-		if isDots(c.Name) && t.Batch(c.Name).Version == 0 {
-			return refuseDots("a batch's name", c.Name)
-		}
-	case *world.Schedule:
-		if isDots(c.ID) {
-			return refuseDots("a timer's id", c.ID)
-		}
-	}
-	if t.batch != nil {
-		return t.checkNewPlayer(named) // a script's draft knows no actor
-	}
-	return cmp.Or(t.checkNewPlayer(named), t.checkNewPlayer(t.actor.Player()))
+// checkNewPlayerAndSender checks the id of a player whom a command names, and that of its sender.
+func (t *turn) checkNewPlayerAndSender(named world.PlayerID) error {
+	return cmp.Or(t.checkNewPlayer(named), t.checkNewSender())
 }
 
+func (t *turn) checkNewSender() error {
+	if t.batch != nil {
+		return nil // a script's draft knows no sender
+	}
+	return t.checkNewPlayer(t.actor.Player())
+}
+
+// checkNewPlayer refuses "." and ".." as ids, unless the world has such a player already.
 func (t *turn) checkNewPlayer(id world.PlayerID) error {
 	if !isDots(id) || t.Player(id).Version != 0 {
 		return nil

@@ -97,12 +97,7 @@ func (t *turn) explain(command world.Command, answer *world.Result) {
 
 // tryAgain returns the refusal that a command would get now, if that is cheap to learn. It changes nothing.
 func (t *turn) tryAgain(command world.Command) *world.Rejection {
-	switch command.(type) {
-	case *world.Place, *world.Edit, *world.Remove, *world.Transfer, *world.Report, *world.Refuse:
-	default:
-		return nil
-	}
-	if t.cost >= MaxRequestCost {
+	if !ruleFor(command).is().cheapToRepeat || t.cost >= MaxRequestCost {
 		return nil
 	}
 	trial := *t

@@ -3,12 +3,13 @@
 // Every node runs it on every request, in log order, and must reach the same
 // end. So it uses no clock, randomness, map order, floating point or setting of
 // its own node, and it runs no script.
+//
+// Each type of command has one rule, which the file that decides it registers at
+// its top. rule.go says what a rule states, and formats.go how the formats differ.
 package rules
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -26,6 +27,7 @@ type turn struct {
 	// divisible is the request's command, if that is a list which may end early.
 	divisible *world.Group
 	cost      int // so far, with that of work which was undone
+	logged    int // the part of the cost that the events keep for good
 }
 
 // Apply decides a request at the leader's stamp, and folds its events into state.
@@ -44,10 +46,7 @@ func Apply(state *projections.State, stamp Stamp, request world.Request) (world.
 	if request.Retry.ID != "" {
 		t.settle(request.Retry, &result)
 	}
-	result.Cost = t.cost
-	for i := range t.events {
-		result.Logged += loggedBytes(&t.events[i])
-	}
+	result.Cost, result.Logged = t.cost, t.logged
 	return result, t.events
 }
 
@@ -63,66 +62,16 @@ func (t *turn) answer(command world.Command) world.Result {
 }
 
 func (t *turn) decide(command world.Command) (world.Result, error) {
-	var none world.Result
-	if err := cmp.Or(t.awaitsSteps(command), t.checkNewNames(command)); err != nil {
-		return none, err
+	r := ruleFor(command)
+	err := t.checkNotErasing(r, command)
+	if t.stamp.Format.RefusesDotNames() {
+		// The check of names may add to the cost, so it runs after a refusal too.
+		err = cmp.Or(err, r.checkNewNames(t, command))
 	}
-	switch c := command.(type) {
-	case *world.Place:
-		return t.place(c)
-	case *world.Edit:
-		return about(c.Spot), t.edit(c)
-	case *world.Remove:
-		return about(c.Spot), t.remove(c)
-	case *world.Transfer:
-		return about(c.Spot), t.transfer(c)
-	case *world.SetACL:
-		return about(c.Spot), t.setACL(c)
-	case *world.Report:
-		t.chargeShare()
-		return none, t.report(c)
-	case *world.SetBuddy:
-		return none, t.setBuddy(c)
-	case *world.FoundClan:
-		return none, t.foundClan(c)
-	case *world.SetMember:
-		return none, t.setMember(c)
-	case *world.SetBan:
-		t.chargeShare()
-		return none, t.setBan(c)
-	case *world.Erase:
-		return none, t.erase(c)
-	case *world.Group:
-		return t.group(c)
-	case *world.Refuse:
-		return none, &c.Rejection
-	case *world.StoreBatch:
-		return none, t.storeBatch(c)
-	case *world.RunBatch:
-		return world.Result{Value: c.Result}, t.runBatch(c)
-	case *world.Schedule:
-		return none, t.schedule(c)
-	case *world.CancelTimer:
-		return none, t.cancelTimer(c)
-	case *world.FailTimer:
-		return none, t.failTimer(c)
-	case *world.RetryTimer:
-		return none, t.retryTimer(c)
-	case *world.Step:
-		return none, t.step(c)
-	case *world.Conditional:
-		return t.conditional(c)
-	case *world.Call:
-		return none, world.Reject(world.Invalid, "a batch is called on its own, not among other commands")
-	case *world.Configure:
-		return none, t.configure(c)
-	case *world.CreateWorld:
-		return none, t.createWorld(c)
-	case *world.StartEpoch:
-		return none, t.startEpoch(c)
+	if err != nil {
+		return world.Result{}, err
 	}
-	// To reject it would part this node from those that know the command.
-	panic(fmt.Sprintf("rules: no rule for %T", command))
+	return r.decideCommand(t, command)
 }
 
 func about(spot world.Spot) world.Result { return world.Result{Key: spot.Key()} }
@@ -136,9 +85,9 @@ func (t *turn) emit(change world.Change, text world.Text) {
 		event.Batch = t.batch.Name
 	}
 	t.events = append(t.events, event)
-	stored := &t.events[len(t.events)-1]
-	t.Fold(stored)
-	t.cost += t.costOf(stored)
+	t.Fold(&t.events[len(t.events)-1])
+	t.cost += eventCost
+	t.chargeLogged(textCost(text))
 }
 
 // record emits an event that has no text.
@@ -146,44 +95,14 @@ func (t *turn) record(change world.Change) { t.emit(change, world.Text{}) }
 
 // atomically keeps what steps did only if it returns no error.
 func (t *turn) atomically(steps func() error) error {
-	outer, emitted := t.State, len(t.events)
+	outer, emitted, logged := t.State, len(t.events), t.logged
 	t.State = outer.Fork()
 	err := steps()
 	if err == nil {
 		t.Merge()
 	} else {
-		t.events = t.events[:emitted]
+		t.events, t.logged = t.events[:emitted], logged
 	}
 	t.State = outer
 	return err
-}
-
-func (t *turn) group(c *world.Group) (world.Result, error) {
-	if !t.trusted() {
-		return world.Result{}, world.Reject(world.Forbidden, "only a server or an admin may send a list of commands")
-	}
-	results := make([]world.Result, 0, len(c.Commands))
-	t.events = slices.Grow(t.events, len(c.Commands))
-	steps := func() error {
-		for i, command := range c.Commands {
-			result := world.Result{Seq: t.Seq(), Rejection: world.AsRejection(t.affords(command))}
-			if result.Rejection == nil {
-				result = t.answer(command)
-			} else if c == t.divisible {
-				return nil
-			}
-			if c.Atomic && result.Rejection != nil {
-				return world.Reject(result.Rejection.Code, "commands[%d]: %s", i, result.Rejection.Detail)
-			}
-			results = append(results, result)
-		}
-		return nil
-	}
-	var err error
-	if c.Atomic {
-		err = t.atomically(steps)
-	} else {
-		err = steps()
-	}
-	return world.Result{Results: results}, err
 }

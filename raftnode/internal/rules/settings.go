@@ -10,6 +10,22 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
+func init() {
+	register(rule[*world.CreateWorld]{
+		decide: noResult((*turn).createWorld),
+		needs:  func(c *world.CreateWorld, _ bool) Format { return settingsNeed(c.Settings) },
+	})
+	register(rule[*world.StartEpoch]{decide: noResult((*turn).startEpoch)})
+	register(rule[*world.Configure]{
+		decide:    noResult((*turn).configure),
+		needs:     func(c *world.Configure, _ bool) Format { return settingsNeed(c.Patch) },
+		worstCost: settingsCost * maxSettingsBytes,
+		subject: func(t *turn, _ *world.Configure) (string, world.Seq) {
+			return "the settings", t.Version(world.Read{Kind: world.ReadSettings})
+		},
+	})
+}
+
 func (t *turn) createWorld(c *world.CreateWorld) error {
 	if err := t.require(world.RoleSystem); err != nil {
 		return err

@@ -6,6 +6,39 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
+func init() {
+	register(rule[*world.SetBuddy]{
+		decide:    noResult((*turn).setBuddy),
+		writesFor: func(_ *turn, c *world.SetBuddy) []world.PlayerID { return players(c.Player) },
+		checkNames: func(t *turn, c *world.SetBuddy) error {
+			if !c.Listed {
+				return nil
+			}
+			return cmp.Or(t.checkNewPlayer(c.Player), t.checkNewPlayer(c.Buddy))
+		},
+	})
+	register(rule[*world.FoundClan]{
+		decide:    noResult((*turn).foundClan),
+		writesFor: func(_ *turn, c *world.FoundClan) []world.PlayerID { return players(c.Player) },
+		checkNames: func(t *turn, c *world.FoundClan) error {
+			if isDots(c.Clan) {
+				return refuseDots("a clan's id", c.Clan)
+			}
+			return t.checkNewPlayerAndSender(c.Player)
+		},
+	})
+	register(rule[*world.SetMember]{
+		decide:    noResult((*turn).setMember),
+		writesFor: func(_ *turn, c *world.SetMember) []world.PlayerID { return players(c.Player) },
+		checkNames: func(t *turn, c *world.SetMember) error {
+			if !c.In {
+				return nil
+			}
+			return t.checkNewPlayerAndSender(c.Player)
+		},
+	})
+}
+
 func (t *turn) setBuddy(c *world.SetBuddy) error {
 	if err := cmp.Or(t.allow(world.WriteSocial), c.Player.Check(), c.Buddy.Check()); err != nil {
 		return err

@@ -9,10 +9,21 @@ import (
 	"example.com/cadastre/projections"
 )
 
+func init() {
+	register(rule[*world.Report]{
+		decide:     noResult((*turn).report),
+		writesFor:  func(_ *turn, c *world.Report) []world.PlayerID { return players(c.Player) },
+		checkNames: func(t *turn, c *world.Report) error { return t.checkNewPlayerAndSender(c.Player) },
+		worstCost:  worstShareCost,
+		traits:     traits{cheapToRepeat: true},
+	})
+}
+
 // firstReportSpan is how long a player is taken to have played before their first report.
 const firstReportSpan = time.Minute
 
 func (t *turn) report(c *world.Report) error {
+	t.chargeShare()
 	player, err := t.reporter(c)
 	share := t.Share(player)
 	counted := c.Client != "" && share.Counted(c.Client, c.N)
@@ -47,6 +58,12 @@ func (t *turn) report(c *world.Report) error {
 		added.Clock = t.clock()
 	}
 	t.record(added)
+	t.chargeLogged(countersCost(deltas))
+	if first {
+		t.chargeRankings(t.Leaderboards()) // a new player enters every leaderboard
+	} else {
+		t.chargeRankings(min(t.Leaderboards(), len(deltas)))
+	}
 	return nil
 }
 

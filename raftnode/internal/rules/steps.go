@@ -9,6 +9,10 @@ import (
 	"example.com/cadastre/projections"
 )
 
+func init() {
+	register(rule[*world.Step]{decide: noResult((*turn).step), needs: since[*world.Step](second)})
+}
+
 // Work is counted in units: a city or a timer that is erased, or a player who
 // enters a leaderboard. These numbers decide events, so they are part of the format.
 const (
@@ -98,4 +102,5 @@ func (t *turn) changeSettings(change *world.ConfigChanged, settings *world.Setti
 		}
 	}
 	t.record(change)
+	t.chargeLogged(len(change.Settings) + len(change.Patch))
 }

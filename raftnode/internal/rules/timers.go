@@ -7,6 +7,39 @@ import (
 	"example.com/cadastre/projections"
 )
 
+func init() {
+	register(rule[*world.Schedule]{
+		decide: noResult((*turn).schedule),
+		checkNames: func(t *turn, c *world.Schedule) error {
+			if isDots(c.ID) {
+				return refuseDots("a timer's id", c.ID)
+			}
+			return t.checkNewSender()
+		},
+	})
+	register(rule[*world.CancelTimer]{
+		decide: noResult((*turn).cancelTimer),
+		needs: func(_ *world.CancelTimer, inScript bool) Format {
+			if inScript {
+				return First
+			}
+			return second
+		},
+		writesFor: func(t *turn, c *world.CancelTimer) []world.PlayerID { return players(t.KeptTimer(c.ID).Player) },
+	})
+	register(rule[*world.FailTimer]{
+		decide:    noResult((*turn).failTimer),
+		writesFor: func(t *turn, c *world.FailTimer) []world.PlayerID { return players(t.KeptTimer(c.ID).Player) },
+		// The leader bounds the lists of timers that it makes.
+		traits: traits{ignoresCostLimit: true},
+	})
+	register(rule[*world.RetryTimer]{
+		decide:    noResult((*turn).retryTimer),
+		needs:     since[*world.RetryTimer](second),
+		writesFor: func(t *turn, c *world.RetryTimer) []world.PlayerID { return players(t.KeptTimer(c.ID).Player) },
+	})
+}
+
 func (t *turn) schedule(c *world.Schedule) error {
 	if err := cmp.Or(t.inScript(), c.ID.Check(), c.Args.CheckSize("a timer's args")); err != nil {
 		return err
