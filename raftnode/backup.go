@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/backup"
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/storage"
 )
 
 const restoreCommitBytes = 4 << 20
@@ -19,7 +19,7 @@ const restoreCommitBytes = 4 << 20
 // It holds no text that an erasure in it covers.
 func Backup(ctx context.Context, store *projections.Store, to io.Writer) error {
 	return store.Read(func(view *projections.View) error {
-		root, err := eventlog.Root(view.Log(), view.Seq())
+		root, err := view.EventLog().Root(view.Seq())
 		if err != nil {
 			return err
 		}
@@ -57,11 +57,11 @@ func Restore(ctx context.Context, config Config, from io.ReadSeeker) (newest wor
 	if err := beginRestore(config); err != nil {
 		return newest, err
 	}
-	return newest, withStorage(config, func(s storage) error {
-		if err := s.fold(ctx, from); err != nil {
+	return newest, withStorage(config, func(s *storage.Storage) error {
+		if err := fold(ctx, s, from); err != nil {
 			return err
 		}
-		_, err := s.startEpoch()
+		_, err := startEpoch(s)
 		return err
 	})
 }
@@ -99,8 +99,8 @@ func beginRestore(config Config) error {
 	return errors.Join(dir.Save(datadir.Identity{Unfinished: restoreCommand}), dir.DropState())
 }
 
-func (s storage) fold(ctx context.Context, from io.Reader) error {
-	store := s.machine.Hold()
+func fold(ctx context.Context, s *storage.Storage, from io.Reader) error {
+	store := s.Machine.Hold()
 	defer store.Release()
 	writer := store.Writer()
 	_, err := backup.Read(from, func(record world.Record) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/vfs"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 // haltOnFatal ends the goroutine that meets a fatal error, where the program
@@ -98,10 +99,10 @@ func TestFailedSyncStopsTheNodeBeforeItAcknowledges(t *testing.T) {
 			written, node := leader.place(t), leader.Node
 
 			doomed.disk.pattern.Store(new("/data/wal/*.log"))
-			if result, err := node.Submit(t.Context(), placement()); !hasCode(err, world.OutcomeUnknown) {
+			if result, err := node.Submit(t.Context(), placement()); !consensus.HasCode(err, world.OutcomeUnknown) {
 				t.Fatalf("answered %+v, %v", result, err)
 			}
-			if seq := node.machine.Seq(); seq != written {
+			if seq := node.storage.Machine.Seq(); seq != written {
 				t.Fatalf("readers see event %d, which no majority has synced", seq)
 			}
 			if seq, err := Recover(Config{Dir: "/data", FS: doomed.awaitDeath(t)}); err != nil || seq != written+1 {
@@ -117,7 +118,7 @@ func TestFailedSyncOfTheStateStopsTheNodeBeforeItCutsTheLog(t *testing.T) {
 	node.place(t)
 	want := node.fingerprint(t)
 	node.disk.pattern.Store(new("/data/state-*/*.log"))
-	node.workers.Go(func() { node.cutTo(0) })
+	node.tasks.Go(func() { node.engine.CutTo(0) })
 	if got := newNode(t, "n1", onDisk(node.awaitDeath(t))).launch(t).fingerprint(t); got != want {
 		t.Fatalf("had %s\nand has %s", want, got)
 	}
@@ -149,7 +150,7 @@ func TestNearlyFullDiskRefusesWritesAndServesReads(t *testing.T) {
 			_, err := node.Submit(ctx, placement())
 			return err
 		})
-		if seq := node.seq(t, Freshness{Linearizable: true}); !hasCode(err, world.DiskFull) || seq != written {
+		if seq := node.seq(t, Freshness{Linearizable: true}); !consensus.HasCode(err, world.DiskFull) || seq != written {
 			t.Fatalf("%s answered %v, and is at event %d", node.ID(), err, seq)
 		}
 	}

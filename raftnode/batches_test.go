@@ -11,9 +11,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 // treasury is the city that the scripts of these tests fight over.
@@ -77,7 +77,7 @@ func (n *testNode) treasuryData(t testing.TB) (data world.JSON) {
 func (n *testNode) eventsOfType(t testing.TB, kind string) (events []world.Event) {
 	t.Helper()
 	n.view(t, Freshness{Linearizable: true}, func(view *projections.View) {
-		for record, err := range eventlog.Scan(view.Log(), 0) {
+		for record, err := range view.EventLog().Scan(0) {
 			event, openErr := record.Open()
 			if err != nil || openErr != nil {
 				t.Fatal(err, openErr)
@@ -184,7 +184,7 @@ func TestAViewsHeadIsThatOfItsRows(t *testing.T) {
 	}()
 	for !done.Load() {
 		node.view(t, Freshness{}, func(view *projections.View) {
-			if last, err := eventlog.Last(view.Log()); err != nil || last != view.Seq() {
+			if last, err := view.EventLog().Last(); err != nil || last != view.Seq() {
 				t.Errorf("a view at event %d has the log up to %d: %v", view.Seq(), last, err)
 			}
 		})
@@ -243,7 +243,7 @@ func TestWhoMayCallABatch(t *testing.T) {
 	}
 	expect(t, "a server stores a script", outcome(node.once(t, server, deposit)), "forbidden")
 	_, err := node.TryBatch(t.Context(), server, world.Call{Name: "open"}, "")
-	expect(t, "a server is forbidden to try one", hasCode(err, world.Forbidden), true)
+	expect(t, "a server is forbidden to try one", consensus.HasCode(err, world.Forbidden), true)
 }
 
 func TestABrokenScriptCostsOnlyItsCall(t *testing.T) {

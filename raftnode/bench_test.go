@@ -14,7 +14,7 @@ func BenchmarkSubmit(b *testing.B) {
 			nodes := startCluster(b, size, func(c *Config) { c.FS, c.Dir = nil, b.TempDir() })
 			node := nodes[size-1]
 			request := world.Request{Actor: testAdmin, Command: &world.Place{Name: "Oakford"}}
-			before := node.machine.Applied()
+			before := node.storage.Machine.Applied()
 			b.ReportAllocs()
 			b.SetParallelism(max(1, 256/runtime.GOMAXPROCS(0)))
 			b.ResetTimer()
@@ -25,7 +25,7 @@ func BenchmarkSubmit(b *testing.B) {
 					}
 				}
 			})
-			b.ReportMetric(float64(b.N)/float64(max(1, node.machine.Applied()-before)), "writes/entry")
+			b.ReportMetric(float64(b.N)/float64(max(1, node.storage.Machine.Applied()-before)), "writes/entry")
 		})
 	}
 }

@@ -1,22 +1,17 @@
 package raftnode
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/findings"
+	"example.com/cadastre/raftnode/internal/members"
 	"example.com/cadastre/raftnode/internal/transport"
 )
-
-// statusTimeout is how long a member may take to say how it is.
-const statusTimeout = 2 * time.Second
 
 // A Cluster is the membership as one node sees it.
 type Cluster struct {
@@ -47,90 +42,27 @@ type Member struct {
 	Condition Condition `json:"condition,omitempty"`
 }
 
-// status is what a node says of itself. A build that lacks a field leaves it zero.
-type status struct {
-	Seq     world.Seq
-	Problem string // why it is not ready
+// A Condition is something that is wrong with a node.
+type Condition string
 
-	Condition Condition
-	Detail    string // of the condition
-	Unfitness unfitness
-	Disputed  bool // it serves nothing, and still votes
-	Sound     bool // it would give a copy of its state
-	Claiming  bool // it is its turn to be repaired
-	Leads     bool
-
-	answered bool
-}
-
-func (f *findings) status() status {
-	own := status{Unfitness: f.unfitness(), Disputed: f.disputed != "", Sound: f.isSound(), Claiming: f.claiming, answered: true}
-	own.Condition, own.Detail = f.condition()
-	return own
-}
-
-func (s status) isHealthy() bool { return s.Problem == "" && s.Condition != Damaged }
-func (s status) canVote() bool   { return s.answered && s.Problem == "" || s.Disputed }
-
-func (s status) problem() string {
-	if s.Problem != "" && (s.Condition == DiskLow || s.Condition == Clock) {
-		return s.Problem + "; " + s.Detail
-	}
-	return cmp.Or(s.Detail, s.Problem)
-}
-
-// servers returns the latest membership, committed or not. It must not be changed.
-func (n *Node) servers() []raft.Server {
-	return n.raft().GetConfiguration().Configuration().Servers
-}
-
-func findServer(servers []raft.Server, id string) (raft.Server, bool) {
-	for _, server := range servers {
-		if string(server.ID) == id {
-			return server, true
-		}
-	}
-	return raft.Server{}, false
-}
-
-// others returns a copy of servers, less this node.
-func (n *Node) others(servers []raft.Server) []raft.Server {
-	return slices.DeleteFunc(slices.Clone(servers), func(s raft.Server) bool { return string(s.ID) == n.self.ID })
-}
-
-func (n *Node) votes(servers []raft.Server) bool {
-	own, listed := findServer(servers, n.self.ID)
-	return listed && own.Suffrage == raft.Voter
-}
-
-func countVoters(servers []raft.Server) (voters int) {
-	for _, server := range servers {
-		if server.Suffrage == raft.Voter {
-			voters++
-		}
-	}
-	return voters
-}
-
-func (n *Node) votesAlone() bool {
-	servers := n.servers()
-	return n.votes(servers) && countVoters(servers) == 1
-}
-
-func (n *Node) isRemoved() bool {
-	_, listed := findServer(n.servers(), n.self.ID)
-	return !listed && n.caughtUp.Load() || n.disowned.Load()
-}
+// The conditions.
+const (
+	Diverged  Condition = "diverged"  // its history or its views differ from its peers'
+	Damaged   Condition = "damaged"   // some of what it stores cannot be read
+	Repairing Condition = "repairing" // it is taking a copy from a sound peer
+	DiskLow   Condition = "disk_low"  // it has less room than it is told to keep
+	Clock     Condition = "clock"     // its clock is far from its peers', or behind log time
+)
 
 // Cluster asks every member how it is. It needs no leader and no quorum.
 func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
-	servers := n.servers()
-	statuses := n.poll(ctx, servers)
+	servers := n.engine.Servers()
+	statuses := n.members.Poll(ctx, servers)
 	var furthest world.Seq
 	for _, status := range statuses {
 		furthest = max(furthest, status.Seq)
 	}
-	cluster := Cluster{ID: n.cluster, Leader: n.reign.Load().leader.ID, Nodes: []Member{}}
+	cluster := Cluster{ID: n.cluster, Leader: n.engine.Leadership().Leader.ID, Nodes: []Member{}}
 	for _, server := range servers {
 		listed, status := n.port.Locate(transport.MemberAt(server.Address)), statuses[server.ID]
 		if listed.Instance == n.self.Instance {
@@ -138,9 +70,9 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 		}
 		member := Member{
 			ID: listed.ID, HTTP: listed.HTTP, Raft: listed.Raft, Voter: server.Suffrage == raft.Voter, Joining: listed.Joining,
-			Format: listed.Format, Seq: status.Seq, Healthy: status.isHealthy(), Problem: status.problem(), Condition: status.Condition,
+			Format: listed.Format, Seq: status.Seq, Healthy: status.IsHealthy(), Problem: status.Summary(), Condition: Condition(status.Condition),
 		}
-		if status.answered {
+		if status.Answered {
 			member.Lag = uint64(furthest - status.Seq)
 		}
 		cluster.Nodes = append(cluster.Nodes, member)
@@ -149,58 +81,39 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 	return cluster, ctx.Err()
 }
 
-// poll asks all servers at once.
-func (n *Node) poll(ctx context.Context, servers []raft.Server) map[raft.ServerID]status {
-	answers := make([]status, len(servers))
-	var asking sync.WaitGroup
-	for i, server := range servers {
-		asking.Go(func() { answers[i] = n.statusOf(ctx, transport.MemberAt(server.Address)) })
-	}
-	asking.Wait()
-	statuses := make(map[raft.ServerID]status, len(servers))
-	for i, server := range servers {
-		statuses[server.ID] = answers[i]
-	}
-	return statuses
+// Remove takes a node out of the cluster. Like Promote and Demote it may be
+// called on any node, and refuses a change after which the healthy voters would
+// be no majority.
+func (n *Node) Remove(ctx context.Context, id string) error {
+	return n.members.Remove(ctx, id)
 }
 
-func (n *Node) statusOf(ctx context.Context, member transport.Member) status {
-	if member.Instance == n.self.Instance {
-		return n.status()
-	}
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	answer := status{answered: true}
-	text, err := n.calls.Ask(ctx, member, statusCall, nil)
-	if err == nil {
-		err = json.Unmarshal(text, &answer)
-	}
-	if err != nil {
-		return status{Problem: err.Error()}
-	}
-	return answer
+// Promote gives a vote to a node that has caught up.
+func (n *Node) Promote(ctx context.Context, id string) error {
+	return n.members.Promote(ctx, id)
 }
 
-func (n *Node) status() status {
-	own := n.health.now().status()
-	own.Seq, own.Leads = n.machine.Seq(), n.reign.Load().mine
+// Demote makes a node a read replica, until it is promoted.
+func (n *Node) Demote(ctx context.Context, id string) error {
+	return n.members.Demote(ctx, id)
+}
+
+// StepDown has the leader hand over to the healthy voter that is furthest on.
+func (n *Node) StepDown(ctx context.Context) error {
+	return n.members.StepDown(ctx)
+}
+
+// status is what this node tells its peers of itself.
+func (n *Node) status() members.Status {
+	found := n.findings.Now()
+	own := members.StatusOf(found)
+	own.Seq, own.Leads = n.storage.Machine.Seq(), n.engine.Leadership().Mine
 	own.Sound = own.Sound && own.Seq > 0
-	if n.draining.Load() || n.installing.Load() {
-		own.Unfitness = unableToLead
+	if found.Draining || n.engine.Installing() {
+		own.Unfitness = findings.UnableToLead
 	}
 	if lacking := n.Ready(); lacking != nil {
 		own.Problem = lacking.Error()
 	}
 	return own
-}
-
-func (n *Node) answerStatus(context.Context, []byte) []byte { return mustJSON(n.status()) }
-
-// mustJSON encodes a struct of plain fields, which cannot fail.
-func mustJSON(value any) []byte {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return text
 }

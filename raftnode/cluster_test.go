@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"testing"
@@ -10,7 +11,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
-	"example.com/cadastre/raftnode/internal/queue"
+	"example.com/cadastre/raftnode/internal/consensus"
+	"example.com/cadastre/raftnode/internal/storage"
+	"example.com/cadastre/raftnode/internal/writes"
 )
 
 // steady rules out elections that only a busy machine would cause.
@@ -61,7 +64,7 @@ func TestFollowerShowsItsWriteBeforeItAnswers(t *testing.T) {
 		began := time.Now()
 		written := followers[0].place(t)
 		// It may give up waiting, on a machine that is very busy.
-		if seen := followers[0].seq(t, Freshness{}); seen < written && time.Since(began) < visibleWithin {
+		if seen := followers[0].seq(t, Freshness{}); seen < written && time.Since(began) < writes.VisibleWithin {
 			t.Fatalf("answered with event %d while it had %d", written, seen)
 		}
 	}
@@ -99,7 +102,7 @@ func TestWithoutAQuorumOnlyLocalReadsGoOn(t *testing.T) {
 	for _, node := range []*testNode{leader, replica} {
 		for _, freshness := range []Freshness{{Linearizable: true}, {MinSeq: written + 1}} {
 			asking.Go(func() {
-				if _, err := node.Store(t.Context(), freshness); !hasCode(err, world.Unavailable) {
+				if _, err := node.Store(t.Context(), freshness); !consensus.HasCode(err, world.Unavailable) {
 					t.Errorf("a read of %+v at %s: %v", freshness, node.ID(), err)
 				}
 			})
@@ -120,9 +123,9 @@ func TestWriteWaitsOutAnElection(t *testing.T) {
 	t.Parallel()
 	leader, followers := splitLeader(t, startCluster(t, 3)...)
 	leader.shut(t)
-	until(t, "the leader is missed", func() bool { return followers[0].reign.Load().leader.ID != leader.ID() })
+	until(t, "the leader is missed", func() bool { return followers[0].engine.Leadership().Leader.ID != leader.ID() })
 	began := time.Now()
-	if _, err := followers[0].Submit(t.Context(), placement()); hasCode(err, world.Unavailable) && time.Since(began) < leaderPatience {
+	if _, err := followers[0].Submit(t.Context(), placement()); consensus.HasCode(err, world.Unavailable) && time.Since(began) < consensus.LeaderPatience {
 		t.Fatalf("gave up early: %v", err)
 	}
 	followers[1].place(t)
@@ -258,7 +261,7 @@ func TestNodesKeepTheirIdentityWhenAllMove(t *testing.T) {
 	}
 	joining(nodes[0].launch(t))(&nodes[1].config)
 	nodes[1].launch(t)
-	until(t, "the moves are recorded", func() bool { return nodes[0].isRecorded() && nodes[1].isRecorded() })
+	until(t, "the moves are recorded", func() bool { return nodes[0].members.IsRecorded() && nodes[1].members.IsRecorded() })
 	awaitVoters(t, 2, nodes...)
 	if member := nodes[0].member(t, "n2"); member.Raft != nodes[1].RaftAddress() || member.HTTP != "http://moved" {
 		t.Fatalf("n2 is listed as %+v", member)
@@ -270,17 +273,17 @@ func TestFormerLeaderWithALongTailInstallsOnce(t *testing.T) {
 	t.Parallel()
 	former, others := splitLeader(t, startCluster(t, 3, shortLog)...)
 	former.shut(t)
-	former.alter(t, func(s storage) error {
+	former.alter(t, func(s *storage.Storage) error {
 		var last raft.Log
-		_, end := s.log.Ends()
-		if err := s.log.GetLog(end, &last); err != nil {
+		_, end := s.Log.Ends()
+		if err := s.Log.GetLog(end, &last); err != nil {
 			return err
 		}
 		var tail []*raft.Log
 		for index := range uint64(20_000) {
 			tail = append(tail, &raft.Log{Index: end + 1 + index, Term: last.Term, Type: raft.LogNoop})
 		}
-		return s.log.StoreLogs(tail)
+		return s.Log.StoreLogs(tail)
 	})
 	for _, node := range others {
 		node.placeUntilCut(t)
@@ -289,49 +292,14 @@ func TestFormerLeaderWithALongTailInstallsOnce(t *testing.T) {
 	until(t, "it has installed", func() bool { return strings.Contains(former.log.String(), "installed the snapshot") })
 	others[0].place(t)
 	assertAgree(t, others[0], former)
-	if first, _ := former.Node.log.Ends(); first == 0 {
+	if first, _ := former.storage.Log.Ends(); first == 0 {
 		t.Fatalf("it takes no entries, and has installed %d times", strings.Count(former.log.String(), "installed the snapshot"))
 	}
-}
-
-func TestSnapshotOfThePastIsNotInstalled(t *testing.T) {
-	t.Parallel()
-	node := newNode(t, "n1").launch(t)
-	node.place(t)
-	offer := &raft.InstallSnapshotRequest{Term: node.raft().CurrentTerm(), LastLogIndex: node.machine.Applied() - 1}
-	response := raftHost{node.Node}.Install(offer, func() raft.RPCResponse {
-		t.Fatal("installing it would drop an acknowledged write")
-		return raft.RPCResponse{}
-	})
-	if !response.Response.(*raft.InstallSnapshotResponse).Success {
-		t.Fatalf("the leader would offer it again: %+v", response)
-	}
-}
-
-func TestLogIsNotCutDuringATransfer(t *testing.T) {
-	t.Parallel()
-	node := newNode(t, "n1").launch(t)
-	node.place(t)
-	_, transfer, err := node.snapshots.Open("latest")
-	if err != nil {
-		t.Fatal(err)
-	}
-	overdue := cuts{byAge: cut{index: node.machine.Applied()}} // the last cut was ages ago, and nothing has been written since
-	if node.cutLog(overdue, time.Now()) != overdue {
-		t.Error("the log was cut under a peer who needs it")
-	}
-	transfer.Close()
-	node.cutLog(overdue, time.Now())
-	if first, _ := node.Node.log.Ends(); first != 0 {
-		t.Errorf("entries from %d on, and the text in them, outlive the hour", first)
-	}
-	node.shut(t)
-	node.launch(t).place(t)
 }
 
 func TestLeaderProposesNoFormatThatAMemberLacks(t *testing.T) {
 	t.Parallel()
 	node := newNode(t, "n1").launch(t)
-	_, _, err := node.enqueue(t.Context(), queue.Parcel{Format: EntryFormat + 1})
-	assertSays(t, err, "upgrade or remove it")
+	answer := node.writes.Handlers()["parcel"](t.Context(), []byte{EntryFormat + 1, 0, 0, 0, 0})
+	assertSays(t, errors.New(string(answer)), "upgrade or remove it")
 }

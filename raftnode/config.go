@@ -16,6 +16,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/health"
 	"example.com/cadastre/raftnode/internal/machine"
 )
 
@@ -117,4 +118,8 @@ func (c Config) check() error {
 
 func (c Config) storeOptions() projections.Options {
 	return projections.Options{FS: c.FS, Logger: c.Logger, Fatal: c.Fatal}
+}
+
+func (c Config) healthOptions() health.Options {
+	return health.Options{ScrubInterval: c.ScrubInterval, MinFreeBytes: c.MinFreeBytes, Logger: c.Logger, Fatal: c.Fatal}
 }

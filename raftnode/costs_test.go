@@ -56,7 +56,7 @@ func TestACostlyListIsCarriedOutWholeAndOnce(t *testing.T) {
 	request := world.Request{Actor: world.System, Retry: world.RetryKey{ID: "k"}, Command: &world.Group{Commands: slices.Repeat([]world.Command{edit}, 200)}}
 
 	// This is as far as a node got that then died.
-	if part, err := node.submit(t.Context(), request); err != nil || len(part.Results) >= 100 {
+	if part, _, err := node.writes.CommitEarly(t.Context(), &request); err != nil || len(part.Results) >= 100 {
 		t.Fatalf("one entry took %d commands: %v", len(part.Results), err)
 	}
 	for _, repeated := range []bool{false, true} {

@@ -14,7 +14,9 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/clock"
+	"example.com/cadastre/raftnode/internal/consensus"
 	"example.com/cadastre/raftnode/internal/machine"
+	"example.com/cadastre/raftnode/internal/storage"
 )
 
 func placing(name string) world.Request {
@@ -23,12 +25,12 @@ func placing(name string) world.Request {
 
 // fork gives a stopped node a city that no other has, under an entry that they all share.
 func (n *testNode) fork(t *testing.T, name string) {
-	n.alter(t, func(s storage) error {
-		position := s.machine.Position()
+	n.alter(t, func(s *storage.Storage) error {
+		position := s.Machine.Position()
 		request := placing(name)
 		requests, _, _ := machine.AppendRequest(nil, &request)
-		_, err := s.machine.Replay([]*raft.Log{{Index: position.Index + 1, Term: position.Term, Data: machine.NewEntry(machine.Format, clock.Now(), requests)}})
-		store := s.machine.Hold()
+		_, err := s.Machine.Replay([]*raft.Log{{Index: position.Index + 1, Term: position.Term, Data: machine.NewEntry(machine.Format, clock.Now(), requests)}})
+		store := s.Machine.Hold()
 		defer store.Release()
 		return errors.Join(err, store.Writer().Commit(position.Append(nil)))
 	})
@@ -54,7 +56,7 @@ func (n *testNode) assertServesNothing(t *testing.T) {
 	if err == nil {
 		store.Release()
 	}
-	if !hasCode(err, world.Unavailable) || n.Ready() == nil || n.Following().Err() == nil {
+	if !consensus.HasCode(err, world.Unavailable) || n.Ready() == nil || n.Following().Err() == nil {
 		t.Fatalf("%s still serves: %v, %v", n.ID(), err, n.Ready())
 	}
 }
@@ -94,7 +96,7 @@ func TestViewsThatDifferUnderOneRootAreRepaired(t *testing.T) {
 	nodes := startCluster(t, 3, scrubbingOften)
 	nodes[0].place(t)
 	leader, others := splitLeader(t, nodes...)
-	store := leader.machine.Hold()
+	store := leader.storage.Machine.Hold()
 	err := store.DB().Set([]byte("bada\x00bo"), []byte("1"), pebble.NoSync) // a buddy that no event added
 	if store.Release(); err != nil {
 		t.Fatal(err)
@@ -142,7 +144,7 @@ func TestADivergedNodeWaitsForAMajorityAlsoAcrossARestart(t *testing.T) {
 	nodes := startCluster(t, 3)
 	assertAgree(t, nodes...)
 	nodes[1].shut(t)
-	nodes[2].noteDiverged("the test says so")
+	nodes[2].findings.NoteDiverged("the test says so")
 	nodes[2].shut(t)
 	nodes[2].launch(t).assertServesNothing(t)
 	nodes[2].awaitCondition(t, Diverged, "the test says so", "majority")
@@ -183,7 +185,7 @@ func TestARepairSurvivesPowerLossAtEverySync(t *testing.T) {
 	forked.seq(t, Freshness{MinSeq: leader.place(t)})
 	forked.shut(t)
 	forked.fork(t, "Ghost")
-	forked.alter(t, func(s storage) error { return s.machine.Record(s.machine.Position()) }) // which syncs the fork
+	forked.alter(t, func(s *storage.Storage) error { return s.Machine.Record(s.Machine.Position()) }) // which syncs the fork
 	from := disk.length()
 	forked.launch(t).awaitRepairs(t, 1)
 	forked.shut(t)
@@ -204,45 +206,17 @@ func TestARepairSurvivesPowerLossAtEverySync(t *testing.T) {
 	})
 }
 
-func TestAClockIsWrongIfItIsFarFromMostVoters(t *testing.T) {
-	node := &Node{}
-	node.self.ID = "n0"
-	for _, c := range []struct {
-		offsets []time.Duration // of the other voters; 1 is no answer
-		want    string
-	}{
-		{[]time.Duration{0, time.Hour}, ""},
-		{[]time.Duration{1, time.Hour}, ""},
-		{[]time.Duration{4 * time.Second, -4 * time.Second}, ""},
-		{[]time.Duration{-time.Hour, -time.Hour}, "1h0m0s ahead of"},
-		{[]time.Duration{time.Minute}, "1m0s behind"},
-		{[]time.Duration{0, 0, time.Hour, time.Hour}, ""},
-		{[]time.Duration{0, time.Hour, time.Hour, time.Hour}, "behind"},
-		{nil, ""},
-	} {
-		servers, accounts := []raft.Server{{ID: "n0"}}, []peerAccount{}
-		for i, offset := range c.offsets {
-			if servers = append(servers, raft.Server{ID: raft.ServerID(fmt.Sprint("n", i+1))}); offset != 1 {
-				accounts = append(accounts, peerAccount{server: servers[i+1], offset: offset})
-			}
-		}
-		if got := node.skew(servers, accounts); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
-			t.Errorf("with peers at %v: %q", c.offsets, got)
-		}
-	}
-}
-
 func TestTheOperatorIsToldOfLogTimeInTheFuture(t *testing.T) {
 	t.Parallel()
 	node := newNode(t, "n1").launch(t)
 	request := placing("Oakford")
 	requests, _, _ := machine.AppendRequest(nil, &request)
-	if err := node.raft().Apply(machine.NewEntry(machine.Format, clock.Now().Add(24*time.Hour), requests), testPatience).Error(); err != nil {
+	if err := node.engine.Raft().Apply(machine.NewEntry(machine.Format, clock.Now().Add(24*time.Hour), requests), testPatience).Error(); err != nil {
 		t.Fatal(err)
 	}
 	node.awaitCondition(t, Clock, "log time is ahead")
 	node.view(t, Freshness{}, func(*projections.View) {})
-	if ahead := node.logTimeAhead(); ahead < 23*time.Hour || node.Ready() != nil || !strings.Contains(node.log.String(), "condition=clock") {
+	if ahead := node.checker.LogTimeAhead(); ahead < 23*time.Hour || node.Ready() != nil || !strings.Contains(node.log.String(), "condition=clock") {
 		t.Fatalf("%s ahead, and ready says %v", ahead, node.Ready())
 	}
 }
@@ -255,12 +229,12 @@ func TestRaftGoesOnFromTheCopyWithNoInstallAndNoOldMembership(t *testing.T) {
 	}
 	nodes := []*testNode{first, newNode(t, "n2", steady, joining(first)).launch(t), newNode(t, "n3", steady, joining(first)).launch(t)}
 	awaitVoters(t, 3, nodes...)
-	for first.noteDiverged("the test says so"); first.repairs.Load() == 0; {
+	for first.findings.NoteDiverged("the test says so"); first.findings.Now().Repairs == 0; {
 		nodes[1].place(t)
 	}
-	copied := first.machine.Recorded().Index
+	copied := first.storage.Machine.Recorded().Index
 	first.seq(t, Freshness{MinSeq: nodes[1].place(t)})
-	if start, _ := first.Node.log.Ends(); start != copied+1 || len(first.servers()) != 3 || strings.Contains(first.log.String(), "receiving a snapshot") {
-		t.Fatalf("after a copy up to entry %d, its log starts at %d, and it knows %d members", copied, start, len(first.servers()))
+	if start, _ := first.storage.Log.Ends(); start != copied+1 || len(first.engine.Servers()) != 3 || strings.Contains(first.log.String(), "receiving a snapshot") {
+		t.Fatalf("after a copy up to entry %d, its log starts at %d, and it knows %d members", copied, start, len(first.engine.Servers()))
 	}
 }

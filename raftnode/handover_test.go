@@ -5,16 +5,17 @@ import (
 	"testing"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 func TestALeaderShortOfDiskHandsOverToOneWithRoom(t *testing.T) {
 	t.Parallel()
 	full := newNode(t, "n1", func(c *Config) { c.MinFreeBytes, c.Dir, c.FS = 1<<62, t.TempDir(), nil }).launch(t)
-	if _, err := full.Submit(t.Context(), placement()); !hasCode(err, world.DiskFull) {
+	if _, err := full.Submit(t.Context(), placement()); !consensus.HasCode(err, world.DiskFull) {
 		t.Fatalf("with nobody to hand over to: %v", err)
 	}
 	roomy := newNode(t, "n2", joining(full)).launch(t)
-	until(t, "the node with room leads", func() bool { return roomy.reign.Load().mine })
+	until(t, "the node with room leads", func() bool { return roomy.engine.Leadership().Mine })
 	full.place(t)
 	full.awaitCondition(t, DiskLow, "nearly full")
 }
@@ -23,15 +24,15 @@ func TestAHandoverThatCannotBeginEndsAndHoldsNothingBack(t *testing.T) {
 	t.Parallel()
 	leader, _ := splitLeader(t, startCluster(t, 2)...)
 	// This stands in for an entry that never commits.
-	if err := leader.entries.slots.Acquire(t.Context(), 1); err != nil {
+	if err := leader.engine.Entries.Enter(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if err := leader.StepDown(t.Context()); !hasCode(err, world.Unavailable) {
+	if err := leader.StepDown(t.Context()); !consensus.HasCode(err, world.Unavailable) {
 		t.Fatalf("got %v", err)
 	}
 	leader.place(t)
-	leader.entries.slots.Release(1)
-	if err := persistently(t, func(ctx context.Context) error { return leader.StepDown(ctx) }); err != nil || leader.reign.Load().mine {
+	leader.engine.Entries.Leave()
+	if err := persistently(t, func(ctx context.Context) error { return leader.StepDown(ctx) }); err != nil || leader.engine.Leadership().Mine {
 		t.Fatalf("got %v", err)
 	}
 }

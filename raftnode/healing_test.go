@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/vfs"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 func scrubbingOften(c *Config) { c.ScrubInterval = 50 * time.Millisecond }
@@ -96,15 +97,15 @@ func (n *testNode) awaitCondition(t *testing.T, want Condition, phrases ...strin
 
 func (n *testNode) awaitRepairs(t *testing.T, count uint64) {
 	t.Helper()
-	until(t, n.ID()+" has repaired itself", func() bool { return n.repairs.Load() >= count && n.Ready() == nil })
-	if got := n.repairs.Load(); got != count {
+	until(t, n.ID()+" has repaired itself", func() bool { return n.findings.Now().Repairs >= count && n.Ready() == nil })
+	if got := n.findings.Now().Repairs; got != count {
 		t.Fatalf("%s made %d repairs, and needed %d", n.ID(), got, count)
 	}
 }
 
 func (n *testNode) assertNothingSetAside(t *testing.T) {
 	t.Helper()
-	if aside := n.files(t, "/data/set-aside/*"); len(aside) > 0 || n.repairs.Load() > 0 {
+	if aside := n.files(t, "/data/set-aside/*"); len(aside) > 0 || n.findings.Now().Repairs > 0 {
 		t.Fatalf("%s was repaired: %v", n.ID(), aside)
 	}
 }
@@ -134,7 +135,7 @@ func TestADamagedStateIsRepairedWhileTheQuorumNeedsTheNode(t *testing.T) {
 	nodes := startCluster(t, 2, scrubbingOften)
 	fillTables(t, nodes...)
 	nodes[1].flip(t, stateTables)
-	for nodes[1].repairs.Load() == 0 {
+	for nodes[1].findings.Now().Repairs == 0 {
 		nodes[0].place(t)
 	}
 	assertAgree(t, nodes...)
@@ -142,11 +143,11 @@ func TestADamagedStateIsRepairedWhileTheQuorumNeedsTheNode(t *testing.T) {
 
 // compactOverDamage has Pebble itself meet damage, as no scrub has.
 func (n *testNode) compactOverDamage(t *testing.T) {
-	until(t, "the first scrub is over", func() bool { return n.scrubs.Load() > 0 })
+	until(t, "the first scrub is over", func() bool { return n.scrubber.Passes.Load() > 0 })
 	fillTables(t, n)
 	n.seq(t, Freshness{MinSeq: n.place(t)})
 	n.flip(t, stateTables)
-	store := n.machine.Hold()
+	store := n.storage.Machine.Hold()
 	defer store.Release()
 	if store.DB().Compact([]byte("A"), []byte("z"), false) == nil {
 		t.Fatal("the compaction met no damage")
@@ -158,7 +159,7 @@ func TestALeaderWhoseStateHasHaltedIsRepaired(t *testing.T) {
 	nodes := startCluster(t, 3)
 	leader, others := splitLeader(t, nodes...)
 	leader.compactOverDamage(t)
-	for leader.repairs.Load() == 0 {
+	for leader.findings.Now().Repairs == 0 {
 		others[0].place(t)
 	}
 	assertAgree(t, nodes...)
@@ -174,10 +175,10 @@ func TestADamagedLogIsReplacedAndTheTermAndVoteStay(t *testing.T) {
 		nodes[0].placeLarge(t)
 	}
 	victim := nodes[0]
-	before := victim.Node.log.Promises()
+	before := victim.storage.Log.Promises()
 	victim.flip(t, "/data/wal/*.log")
 	victim.awaitRepairs(t, 1)
-	if after := victim.Node.log.Promises(); before.VotedFor == nil || after.Term != before.Term || after.VoteTerm != before.VoteTerm || string(after.VotedFor) != string(before.VotedFor) {
+	if after := victim.storage.Log.Promises(); before.VotedFor == nil || after.Term != before.Term || after.VoteTerm != before.VoteTerm || string(after.VotedFor) != string(before.VotedFor) {
 		t.Errorf("it had promised %+v, and now %+v", before, after)
 	}
 	if len(victim.files(t, "/data/set-aside/*/wal")) != 1 || len(victim.files(t, "/data/set-aside/*/events.jsonl")) != 0 {
@@ -195,16 +196,16 @@ func TestNodesRepairOneAtATime(t *testing.T) {
 	// The first to get its copy cannot switch to it, and so keeps its turn.
 	var releases []func()
 	for _, node := range damaged {
-		release, _ := node.entries.hold(t.Context())
+		release, _ := node.engine.Entries.Hold(t.Context())
 		releases = append(releases, release)
 		node.flip(t, stateTables)
 	}
 	until(t, "one is repaired while the other waits", func() bool {
-		one, other := damaged[0].health.now(), damaged[1].health.now()
-		if one.repairing && other.repairing && damaged[0].health.now() == one {
+		one, other := damaged[0].findings.Now(), damaged[1].findings.Now()
+		if one.Repairing && other.Repairing && damaged[0].findings.Now() == one {
 			t.Fatal("both are being repaired")
 		}
-		return one.repairing && strings.Contains(other.unrepaired, "waits for") || other.repairing && strings.Contains(one.unrepaired, "waits for")
+		return one.Repairing && strings.Contains(other.Unrepaired, "waits for") || other.Repairing && strings.Contains(one.Unrepaired, "waits for")
 	})
 	for _, release := range releases {
 		release()
@@ -224,7 +225,7 @@ func TestWithNoSoundPeerANodeServesWhatVerifiesAndSaysWhatToDo(t *testing.T) {
 			node.flip(t, stateTables)
 		}
 		for _, node := range nodes {
-			node.scrub()
+			node.scrubber.Pass()
 		}
 		for _, node := range nodes {
 			node.awaitCondition(t, Damaged, ".sst", advice, "restore a backup")
@@ -244,7 +245,7 @@ func TestASnapshotDoesNotPassOnDamage(t *testing.T) {
 	nodes := startCluster(t, 3)
 	fillTables(t, nodes...)
 	for _, node := range nodes {
-		until(t, "the first scrub is over", func() bool { return node.scrubs.Load() > 0 })
+		until(t, "the first scrub is over", func() bool { return node.scrubber.Passes.Load() > 0 })
 		nodes[0].place(t)
 		node.cut(t)
 	}
@@ -253,8 +254,8 @@ func TestASnapshotDoesNotPassOnDamage(t *testing.T) {
 	newcomer := newNode(t, "n4", joining(others[0])).launch(t).await(t)
 	leader.awaitRepairs(t, 1)
 	assertAgree(t, append(nodes, newcomer)...)
-	if newcomer.scrub(); newcomer.health.now().damage != "" {
-		t.Fatal(newcomer.health.now().damage)
+	if newcomer.scrubber.Pass(); newcomer.findings.Now().Damage != "" {
+		t.Fatal(newcomer.findings.Now().Damage)
 	}
 	newcomer.assertNothingSetAside(t)
 }
@@ -275,7 +276,7 @@ func TestDamageToAnyFileIsHealedAtTheStart(t *testing.T) {
 	if leader, _ := splitLeader(t, nodes...); leader == victim && victim.StepDown(t.Context()) != nil {
 		t.Fatal("it still leads")
 	}
-	want, promised := victim.fingerprint(t), victim.Node.log.Promises()
+	want, promised := victim.fingerprint(t), victim.storage.Log.Promises()
 	victim.shut(t)
 
 	sound, repaired, tried := image{}.read(t, victim.config.FS, "/data"), map[string]bool{}, 0
@@ -291,14 +292,14 @@ func TestDamageToAnyFileIsHealedAtTheStart(t *testing.T) {
 			}
 			t.Run(name+" "+how, func(t *testing.T) {
 				node := newNode(t, "n3", scrubbingOften, steady, onDisk(sound.with(t, name, content)), func(c *Config) { c.Raft = victim.RaftAddress() }).launch(t)
-				until(t, "a scrub finds it sound", func() bool { return node.scrubs.Load() > 0 && node.health.now().isSound() })
+				until(t, "a scrub finds it sound", func() bool { return node.scrubber.Passes.Load() > 0 && node.findings.Now().IsSound() })
 				if got := node.fingerprint(t); got != want || node.self != victim.self {
 					t.Fatalf("%+v serves %s\nin place of %s", node.self, got, want)
 				}
-				if now := node.Node.log.Promises(); now.Term < promised.Term || now.VoteTerm < promised.VoteTerm {
+				if now := node.storage.Log.Promises(); now.Term < promised.Term || now.VoteTerm < promised.VoteTerm {
 					t.Errorf("it had promised %+v, and now %+v", promised, now)
 				}
-				if node.repairs.Load() > 0 {
+				if node.findings.Now().Repairs > 0 {
 					repaired[name] = true
 				}
 			})
@@ -331,7 +332,7 @@ func TestFailedBackgroundWorkStopsTheNode(t *testing.T) {
 	node := newDoomedNode(t, "n1")
 	node.place(t)
 	node.disk.pattern.Store(new("/data/state-*/*.sst"))
-	store := node.machine.Hold()
+	store := node.storage.Machine.Hold()
 	_, err := store.DB().AsyncFlush()
 	if store.Release(); err != nil {
 		t.Fatal(err)
@@ -349,7 +350,7 @@ func TestDamageThatACompactionMeetsLeavesALoneNodeReadable(t *testing.T) {
 	node := newNode(t, "n1").launch(t)
 	node.compactOverDamage(t)
 	node.awaitCondition(t, Damaged, "restore a backup")
-	if _, err := node.Submit(t.Context(), placement()); !hasCode(err, world.Unavailable) || node.seq(t, Freshness{}) != 3 {
+	if _, err := node.Submit(t.Context(), placement()); !consensus.HasCode(err, world.Unavailable) || node.seq(t, Freshness{}) != 3 {
 		t.Fatalf("a write got %v", err)
 	}
 }
@@ -385,9 +386,9 @@ func TestABadSectorIsRepairedLikeAnyDamage(t *testing.T) {
 	disk := &badSectorDisk{FS: vfs.NewMem()}
 	leader := newNode(t, "n1").launch(t)
 	replica := newNode(t, "n2", onDisk(disk), nonVoter, joining(leader)).launch(t).await(t)
-	until(t, "the first scrub is over", func() bool { return replica.scrubs.Load() > 0 })
+	until(t, "the first scrub is over", func() bool { return replica.scrubber.Passes.Load() > 0 })
 	fillTables(t, leader, replica)
-	for disk.bad.Store(true); replica.repairs.Load() == 0; {
+	for disk.bad.Store(true); replica.findings.Now().Repairs == 0; {
 		leader.place(t)
 	}
 	assertAgree(t, leader, replica)

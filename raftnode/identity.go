@@ -3,18 +3,68 @@ package raftnode
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/raftnode/internal/datadir"
+	"example.com/cadastre/raftnode/internal/health"
 	"example.com/cadastre/raftnode/internal/machine"
+	"example.com/cadastre/raftnode/internal/members"
 	"example.com/cadastre/raftnode/internal/transport"
 )
+
+// findCluster asks about the cluster that the node is told to join. A node that
+// is a member already does without an answer.
+func (n *Node) findCluster(ctx context.Context, blank bool) (cluster Cluster, err error) {
+	switch {
+	case n.config.Join == nil:
+		return Cluster{}, nil
+	case n.storage.Dir.Identity.Founding:
+		return Cluster{}, fmt.Errorf("%s was restored or recovered, and starts a cluster of its own: leave out --join, or join with an empty directory", n.storage.Dir.Path)
+	case blank:
+		err = members.Persist(ctx, n.config.Logger, func(ctx context.Context) (err error) {
+			if cluster, err = n.config.Join(ctx); errors.Is(err, ErrNoCluster) {
+				return nil
+			}
+			if err == nil && len(cluster.Nodes) == 0 {
+				err = errors.New("that node has not joined a cluster itself")
+			}
+			return err
+		})
+		return cluster, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, members.StatusTimeout+time.Second)
+	defer cancel()
+	cluster, err = n.config.Join(ctx)
+	switch own := n.storage.Dir.Identity.Cluster; {
+	case members.IsFinal(err):
+		return Cluster{}, fmt.Errorf("cannot join: %w", err)
+	case err != nil:
+		n.config.Logger.Info("no answer from the node to join; starting with the members already known", "error", err)
+	case cluster.ID != own:
+		return Cluster{}, fmt.Errorf("cannot join: %s holds a node of another cluster (%s, not %s); join with an empty directory, or leave out --join", n.storage.Dir.Path, own, cluster.ID)
+	}
+	return cluster, nil
+}
+
+// contactsIn lists whom to ask, the healthy first.
+func contactsIn(cluster Cluster) (contacts []transport.Member) {
+	for _, healthy := range []bool{true, false} {
+		for _, node := range cluster.Nodes {
+			if node.Healthy == healthy {
+				contacts = append(contacts, transport.Member{Raft: node.Raft})
+			}
+		}
+	}
+	return contacts
+}
 
 // takePlace settles who this node is and which cluster it belongs to, and opens
 // its port. It returns the cluster that is still to be joined, if one is.
@@ -27,7 +77,7 @@ func (n *Node) takePlace(ctx context.Context, blank bool) (Cluster, error) {
 	if err != nil {
 		return joining, err
 	}
-	identity := n.dir.Identity
+	identity := n.storage.Dir.Identity
 	var former formerCluster
 	if blank && joining.ID == "" {
 		if former, err = n.findFormerCluster(ctx, listener); err != nil {
@@ -43,17 +93,17 @@ func (n *Node) takePlace(ctx context.Context, blank bool) (Cluster, error) {
 		identity.ID = cmp.Or(n.config.ID, former.ownID, identity.ID, "node-"+randomName(5))
 		identity.Instance = randomName(12)
 	}
-	if err := n.openPort(listener, identity); err != nil {
+	if n.port, err = n.openPort(listener, identity); err != nil {
 		return joining, err
 	}
-	switch members := soleVoter(n.self.ID, n.self.Address()); {
+	switch self := (raft.Server{ID: raft.ServerID(n.self.ID), Address: n.self.Address()}); {
 	case former.id != "":
 		// The cluster stops calling once it has dropped this node's former self.
-		err = n.dir.SavePeers(former.peers)
+		err = n.storage.Dir.SavePeers(former.peers)
 	case blank && joining.ID == "":
-		err = n.bootstrap(members)
+		err = n.storage.Bootstrap(self)
 	case identity.Founding:
-		err = n.found(members)
+		err = n.storage.Found(self)
 	}
 	return joining, err
 }
@@ -66,33 +116,41 @@ func (n *Node) listen() (*net.TCPListener, error) {
 	return listener.(*net.TCPListener), nil
 }
 
+// reopenPort opens the port of a node that has been a member before.
+func (n *Node) reopenPort() (*transport.Port, error) {
+	listener, err := n.listen()
+	if err != nil {
+		return nil, err
+	}
+	return n.openPort(listener, n.storage.Dir.Identity)
+}
+
 // openPort saves the identity, and takes over the listener.
-func (n *Node) openPort(listener net.Listener, identity datadir.Identity) (err error) {
+func (n *Node) openPort(listener net.Listener, identity datadir.Identity) (_ *transport.Port, err error) {
 	defer func() {
 		if err != nil {
 			listener.Close()
 		}
 	}()
 	if identity.ID == "" {
-		return n.dir.Damaged("it holds a node's data, but not its node.json")
+		return nil, n.storage.Dir.Damaged("it holds a node's data, but not its node.json")
 	}
 	if n.config.ID != "" && n.config.ID != identity.ID {
-		return fmt.Errorf("%s belongs to the node %s, not to %s: leave out --id, or choose another directory with --data", n.dir.Path, identity.ID, n.config.ID)
+		return nil, fmt.Errorf("%s belongs to the node %s, not to %s: leave out --id, or choose another directory with --data", n.storage.Dir.Path, identity.ID, n.config.ID)
 	}
 	address, err := advertise(listener.Addr(), n.config.AdvertiseRaft)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if address != identity.Raft {
 		identity.Raft, identity.Moves = address, identity.Moves+1
 	}
-	if err := n.dir.Save(identity); err != nil {
-		return err
+	if err := n.storage.Dir.Save(identity); err != nil {
+		return nil, err
 	}
 	n.cluster = identity.Cluster
 	n.self = transport.Member{ID: identity.ID, Instance: identity.Instance, Raft: address, HTTP: n.config.AdvertiseHTTP, Moves: identity.Moves, Format: machine.Format}
-	n.port, err = transport.Open(listener, n.peerKey(), n.cluster, n.self, n.logger)
-	return err
+	return transport.Open(listener, n.peerKey(), n.cluster, n.self, n.config.Logger)
 }
 
 func (n *Node) peerKey() []byte { return n.config.Secret.Derive("peer tls") }
@@ -126,19 +184,21 @@ func (f formerCluster) cluster() Cluster {
 
 // findFormerCluster keeps a node that has lost its disk from founding a second world.
 func (n *Node) findFormerCluster(ctx context.Context, listener *net.TCPListener) (formerCluster, error) {
-	if peers := n.dir.Peers(); len(peers) > 0 {
-		return formerCluster{id: n.dir.Identity.Cluster, peers: peers}, nil
+	if peers := n.storage.Dir.Peers(); len(peers) > 0 {
+		return formerCluster{id: n.storage.Dir.Identity.Cluster, peers: peers}, nil
 	}
 	if !n.config.AwaitCall {
 		return formerCluster{}, nil
 	}
 	// A leader calls several times in an election timeout, and a candidate once in two.
-	listening, cancel := context.WithTimeout(ctx, max(n.config.ElectionTimeout, checkInterval)*5/2)
+	listening, cancel := context.WithTimeout(ctx, max(n.config.ElectionTimeout, health.CheckInterval)*5/2)
 	defer cancel()
 	caller, err := transport.AwaitCaller(listening, listener, n.peerKey())
 	if caller == nil {
 		return formerCluster{}, cmp.Or(err, ctx.Err())
 	}
-	n.logger.Warn("the directory is empty, but a cluster expects a node at this address: joining that one", "cluster", caller.Cluster, "caller", caller.ID)
+	n.config.Logger.Warn("the directory is empty, but a cluster expects a node at this address: joining that one", "cluster", caller.Cluster, "caller", caller.ID)
 	return formerCluster{caller.Cluster, caller.Seeks, []string{string(caller.Address())}}, err
 }
+
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }

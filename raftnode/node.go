@@ -1,66 +1,54 @@
 // Package raftnode is a running node: one replica of a world, kept in step with
 // the others by Raft. Any node takes any request and passes it to the leader;
 // reads are local. It holds no rule of the game, and knows nothing of the HTTP API.
+//
+// A [Node] only puts together the internal packages, which do the work.
 package raftnode
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
-	"strings"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
-	"github.com/prometheus/client_golang/prometheus"
 
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/consensus"
 	"example.com/cadastre/raftnode/internal/datadir"
-	"example.com/cadastre/raftnode/internal/queue"
-	"example.com/cadastre/raftnode/internal/scripting/runner"
-	"example.com/cadastre/raftnode/internal/snapshots"
+	"example.com/cadastre/raftnode/internal/findings"
+	"example.com/cadastre/raftnode/internal/health"
+	"example.com/cadastre/raftnode/internal/members"
+	"example.com/cadastre/raftnode/internal/storage"
+	"example.com/cadastre/raftnode/internal/tasks"
 	"example.com/cadastre/raftnode/internal/transport"
+	"example.com/cadastre/raftnode/internal/writes"
 )
 
 // A Node is safe for concurrent use.
 type Node struct {
 	config  Config
-	logger  *slog.Logger
 	self    transport.Member
 	cluster string
 
-	storage
-	snapshots *snapshots.Store
+	tasks    *tasks.Group
+	storage  *storage.Storage
+	findings *findings.Record
+	port     *transport.Port
+	calls    *transport.Calls
+	engine   *consensus.Engine
+	writes   *writes.Path
+	members  *members.Manager
+	checker  *health.Checker
+	scrubber *health.Scrubber
 
-	port      *transport.Port
-	calls     *transport.Calls
-	transport *transport.Raft
-
-	consensus
-	proposals, forwards *queue.Queue
-	commitSeconds       prometheus.Histogram
-	runner              *runner.Runner
-
-	caughtUp, installing, draining, diskFull atomic.Bool
-	// disowned means that the leader does not list this node, whatever the node's own log says.
-	disowned atomic.Bool
 	// worldRefused is why the settings in the Config make no world.
 	worldRefused atomic.Pointer[error]
-	entries      entryGate
-	// reconfiguring admits one change of membership at a time.
-	reconfiguring chan struct{}
-
-	health                         *health
-	logOpenings                    atomic.Uint64
-	repairs, scrubs, scrubbedBytes atomic.Uint64
-
-	started chan struct{}   // closed once Raft has first run
-	alive   context.Context // ends with Close
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-	closed  sync.Once
+	closed       sync.Once
 }
 
 // Start opens or creates the node in config.Dir. A cluster of one is ready when
@@ -76,10 +64,8 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, logger: config.Logger, storage: storage{dir: dir},
-		entries: newEntryGate(), reconfiguring: make(chan struct{}, 1), started: make(chan struct{})}
-	n.alive, n.stop = context.WithCancel(context.Background())
-	n.health = newHealth(n.alive, n.logger)
+	n := &Node{config: config, tasks: tasks.New(), storage: &storage.Storage{Dir: dir}}
+	n.findings = findings.New(n.tasks.Alive, dir, config.Logger)
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
@@ -87,58 +73,112 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 }
 
 func (n *Node) start(ctx context.Context) error {
-	if command := n.dir.Identity.Unfinished; command != "" {
-		return fmt.Errorf("%q was interrupted in %s: run it again", "cadastre "+command, n.dir.Path)
+	if command := n.storage.Dir.Identity.Unfinished; command != "" {
+		return fmt.Errorf("%q was interrupted in %s: run it again", "cadastre "+command, n.storage.Dir.Path)
 	}
-	if err := n.open(ctx); err != nil {
+	repairer := health.NewRepairer(n.storage, n.config.storeOptions(), n.findings, n.tasks, n.config.healthOptions())
+	if err := repairer.Open(ctx, n.reopenPort); err != nil {
 		return err
 	}
-	blank, err := n.isBlank()
+	blank, err := n.storage.IsBlank()
 	if err != nil {
 		return err
 	}
 	joining, err := n.takePlace(ctx, blank)
+	if err == nil {
+		err = n.findings.RecallDivergence()
+	}
+	if err == nil {
+		err = n.assemble()
+	}
 	if err != nil {
 		return err
 	}
-	if err := n.recallDivergence(); err != nil {
-		return err
-	}
-
-	n.checkDisk()
-	n.commitSeconds = newCommitHistogram()
-	n.proposals = queue.New(proposalLimits, n.commitSome)
-	n.forwards = queue.New(forwardLimits, n.forward)
-	n.runner = runner.New(replica{n}, n.logger)
-	n.workers.Go(func() { n.runner.Tend(n.alive) })
-	n.snapshots = snapshots.New(n.dir, n.machine, n.logger)
-	if err := n.startConsensus(); err != nil {
-		return err
-	}
-	handlers := n.handlers()
-	handlers[accountCall] = n.answerAccount
-	n.calls = n.port.Calls(handlers, map[string]transport.Download{copyCall: n.sendCopy})
+	contacts := contactsIn(joining)
 	if blank && joining.ID != "" {
-		if err := n.join(ctx, joining); err != nil {
+		if err := n.members.Join(ctx, func() []transport.Member { return slices.Concat(contacts, n.port.Heard()) }); err != nil {
 			return err
 		}
-		joining = Cluster{}
+		contacts = nil
 	}
-	for _, work := range []func(){n.watchLeader, n.catchUp, n.keepHouse, n.keepWatch, n.keepChecking, n.keepScrubbing, n.keepRepairing} {
-		n.workers.Go(work)
+
+	for _, work := range []func(){n.catchUp, n.keepWatch, n.engine.KeepCutting, n.checker.Keep, n.scrubber.Keep} {
+		n.tasks.Go(work)
 	}
-	n.workers.Go(func() { n.every(stepAsideInterval, func() { n.stepAside(n.alive) }) })
-	n.workers.Go(func() { n.keepMembership(joining) })
-	if !n.votesAlone() {
+	n.tasks.Go(func() { n.engine.WatchLeader(n.takeOver, n.writes.Lead) })
+	n.tasks.Go(func() { n.members.Keep(contacts) })
+	n.tasks.Go(func() { n.tasks.Every(stepAsideInterval, func() { n.members.StepAside(n.tasks.Alive) }) })
+	n.tasks.Go(func() { repairer.Keep(n.engine, n.members, n.calls, n.catchUp) })
+	if !n.engine.VotesAlone() {
 		return nil
 	}
-	if err := n.AwaitReady(ctx); n.health.now().standstill() == nil {
+	if err := n.AwaitReady(ctx); n.findings.Now().Standstill() == nil {
 		return err
 	}
 	return nil // it serves what it can, and Ready says what it cannot
 }
 
-func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+// assemble starts Raft, makes the parts that rest on it, and has them answer the peers.
+func (n *Node) assemble() (err error) {
+	c := n.config
+	n.checkDisk()
+	n.engine, err = consensus.Start(n.port, n.storage, n.findings, n.tasks, consensus.Options{
+		Self: n.self, ElectionTimeout: c.ElectionTimeout, SnapshotEntries: c.SnapshotEntries, TrailingEntries: c.TrailingEntries,
+		MinFreeBytes: c.MinFreeBytes, Logger: c.Logger, Fatal: c.Fatal,
+	})
+	if err != nil {
+		return err
+	}
+	n.calls = n.port.Calls()
+	n.writes = writes.New(n.engine, n.calls, n.storage.Machine, n.findings, n.tasks, c.MinFreeBytes, c.Logger)
+	n.members = members.New(n.engine, n.calls, n.findings, n.tasks, members.Options{
+		Self: n.self, NonVoter: c.NonVoter, ElectionTimeout: c.ElectionTimeout, Logger: c.Logger, Status: n.status, Barrier: n.writes.Barrier,
+	})
+	n.checker = health.NewChecker(n.self.ID, n.engine, n.calls, n.storage, n.findings, n.tasks, c.healthOptions())
+	n.scrubber = health.NewScrubber(n.storage, n.findings, n.tasks, c.healthOptions())
+
+	handlers := n.writes.Handlers()
+	maps.Copy(handlers, n.members.Handlers())
+	maps.Copy(handlers, n.checker.Handlers())
+	n.calls.Serve(handlers, n.checker.Downloads())
+	return nil
+}
+
+// takeOver readies a node that has won an election to be the leader that requests
+// see: one whose state holds all that was ever committed, a world first of all.
+func (n *Node) takeOver(ctx context.Context) bool {
+	// A wrong clock would leave its time on the first write.
+	if n.members.StepAside(ctx) {
+		return false
+	}
+	for n.establish(ctx) != nil {
+		select {
+		case <-time.After(consensus.RetryInterval):
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func (n *Node) establish(ctx context.Context) error {
+	_, seq, err := n.writes.CommitEarly(ctx, nil)
+	if err != nil {
+		return err
+	}
+	// So a node that is upgraded last, or alone, takes its first write in the new format.
+	n.members.RecordSelf(ctx)
+	if seq > 0 {
+		return nil
+	}
+	create := world.Request{Actor: world.System, Command: &world.CreateWorld{ID: randomName(16), Settings: n.config.Settings}}
+	result, seq, err := n.writes.CommitEarly(ctx, &create)
+	if err == nil && seq == 0 {
+		err = result.Rejection
+		n.worldRefused.Store(&err)
+	}
+	return err
+}
 
 // ID returns the node's name.
 func (n *Node) ID() string { return n.self.ID }
@@ -149,49 +189,38 @@ func (n *Node) RaftAddress() string { return n.self.Raft }
 // Drain prepares for Close. The node stops being ready and, if it leads, hands
 // that over. It goes on serving the requests that reach it.
 func (n *Node) Drain(ctx context.Context) {
-	n.draining.Store(true)
-	if n.raft().State() == raft.Leader && !n.votesAlone() {
-		if err := n.handOver(ctx); err != nil {
-			n.logger.Warn("stopping without a successor", "error", err)
+	n.findings.Note(drain)
+	if n.engine.Raft().State() == raft.Leader && !n.engine.VotesAlone() {
+		if err := n.members.HandOver(ctx); err != nil {
+			n.config.Logger.Warn("stopping without a successor", "error", err)
 		}
 	}
 }
+
+func drain(f *findings.Findings) { f.Draining = true }
 
 // Close stops the node, and waits for those who hold its store. It may be called
 // more than once.
 func (n *Node) Close() (err error) {
 	n.closed.Do(func() {
-		n.draining.Store(true)
+		n.findings.Note(drain)
 		if n.calls != nil {
-			ctx, cancel := context.WithTimeout(n.alive, time.Second)
+			ctx, cancel := context.WithTimeout(n.tasks.Alive, time.Second)
 			defer cancel()
 			n.calls.Close(ctx)
 		}
-		n.stop()
-		if n.proposals != nil {
-			n.proposals.Close()
-			n.forwards.Close()
+		n.tasks.Stop()
+		if n.writes != nil {
+			n.writes.Close()
 		}
-		// Raft waits for its goroutines, and they for their connections.
 		if n.port != nil {
 			err = n.port.Close()
 		}
-		n.restarting.Lock()
-		n.stopRaft()
-		n.restarting.Unlock()
-		n.workers.Wait()
-		err = errors.Join(err, n.close())
+		if n.engine != nil {
+			n.engine.Stop()
+		}
+		n.tasks.Wait()
+		err = errors.Join(err, n.storage.Close())
 	})
 	return err
-}
-
-// every calls do at once and then at each interval, until the node is closed.
-func (n *Node) every(interval time.Duration, do func()) {
-	for n.alive.Err() == nil {
-		do()
-		select {
-		case <-time.After(interval):
-		case <-n.alive.Done():
-		}
-	}
 }

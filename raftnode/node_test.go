@@ -2,7 +2,6 @@ package raftnode
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,10 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/consensus"
+	"example.com/cadastre/raftnode/internal/storage"
 	"example.com/cadastre/raftnode/internal/transport"
+	"example.com/cadastre/raftnode/internal/writes"
 )
 
 func assertSays(t *testing.T, err error, phrase string) {
@@ -28,16 +30,16 @@ func shortLog(c *Config) { c.SnapshotEntries, c.TrailingEntries = 8, 4 }
 // placeUntilCut writes until the node's log no longer reaches back to where it now ends.
 func (n *testNode) placeUntilCut(t *testing.T) {
 	t.Helper()
-	_, end := n.Node.log.Ends()
+	_, end := n.storage.Log.Ends()
 	until(t, "the log is cut", func() bool {
 		n.place(t)
-		first, _ := n.Node.log.Ends()
+		first, _ := n.storage.Log.Ends()
 		return first > end+1
 	})
 }
 
 // alter changes the directory of a node that is not running.
-func (n *testNode) alter(t *testing.T, change func(storage) error) {
+func (n *testNode) alter(t *testing.T, change func(*storage.Storage) error) {
 	t.Helper()
 	if err := withStorage(n.config, change); err != nil {
 		t.Fatal(err)
@@ -64,14 +66,14 @@ func TestConcurrentWritesShareEntries(t *testing.T) {
 	t.Parallel()
 	node := newNode(t, "n1").launch(t)
 	const writers = 200
-	_, before := node.Node.log.Ends()
+	_, before := node.storage.Log.Ends()
 	var seqs sync.Map
 	var writing sync.WaitGroup
-	release, _ := node.entries.hold(t.Context()) // stands in for a slow disk
+	release, _ := node.engine.Entries.Hold(t.Context()) // stands in for a slow disk
 	for range writers {
 		writing.Go(func() { seqs.Store(node.place(t), true) })
 	}
-	until(t, "most wait", func() bool { return node.proposals.Depth() > writers/2 })
+	until(t, "most wait", func() bool { return node.writes.Depth() > writers/2 })
 	release()
 	writing.Wait()
 	for seq := range world.Seq(writers) {
@@ -79,7 +81,7 @@ func TestConcurrentWritesShareEntries(t *testing.T) {
 			t.Fatalf("nobody was answered with event %d", seq+2)
 		}
 	}
-	if _, after := node.Node.log.Ends(); after-before > writers/2 {
+	if _, after := node.storage.Log.Ends(); after-before > writers/2 {
 		t.Fatalf("%d writes took %d entries", writers, after-before)
 	}
 }
@@ -88,9 +90,9 @@ func TestLogAndStateAreCheckedAgainstEachOther(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(*testing.T, *testNode){
 		"the log lost its end": func(t *testing.T, n *testNode) {
-			n.alter(t, func(s storage) error {
-				_, last := s.log.Ends()
-				return s.log.DeleteRange(s.machine.Applied(), last)
+			n.alter(t, func(s *storage.Storage) error {
+				_, last := s.Log.Ends()
+				return s.Log.DeleteRange(s.Machine.Applied(), last)
 			})
 		},
 		"the state is gone": func(t *testing.T, n *testNode) {
@@ -120,12 +122,12 @@ func TestLogFromBeforeAnInstallIsCleared(t *testing.T) {
 			node.place(t)
 			want := node.fingerprint(t)
 			node.shut(t)
-			node.alter(t, func(s storage) error {
+			node.alter(t, func(s *storage.Storage) error {
 				stale := []*raft.Log{{Index: 1, Term: 1, Type: raft.LogNoop}}
 				for index := uint64(2); term > 0 && index < 100; index++ {
 					stale = append(stale, &raft.Log{Index: index, Term: term, Data: []byte("never committed")})
 				}
-				return errors.Join(s.machine.Record(s.machine.Position()), s.log.Clear(), s.log.StoreLogs(stale))
+				return errors.Join(s.Machine.Record(s.Machine.Position()), s.Log.Clear(), s.Log.StoreLogs(stale))
 			})
 			if got := node.launch(t).fingerprint(t); got != want {
 				t.Fatalf("had %s, and has %s", want, got)
@@ -173,10 +175,10 @@ func TestRequestsThatTheLogCannotCarryAreRefused(t *testing.T) {
 	t.Parallel()
 	node := newNode(t, "n1").launch(t)
 	for code, command := range map[world.Code]world.Command{
-		world.TooLarge: &world.Place{Name: strings.Repeat("x", maxRequestBytes)},
+		world.TooLarge: &world.Place{Name: strings.Repeat("x", writes.MaxRequestBytes)},
 		world.Invalid:  nil,
 	} {
-		if _, err := node.Submit(t.Context(), world.Request{Actor: testAdmin, Command: command}); !hasCode(err, code) {
+		if _, err := node.Submit(t.Context(), world.Request{Actor: testAdmin, Command: command}); !consensus.HasCode(err, code) {
 			t.Errorf("got %v, want %s", err, code)
 		}
 	}
@@ -189,23 +191,8 @@ func TestClosedNodeRefuses(t *testing.T) {
 	_, writeErr := node.Submit(t.Context(), placement())
 	_, readErr := node.Store(t.Context(), Freshness{})
 	for _, err := range []error{writeErr, readErr, node.Ready()} {
-		if !hasCode(err, world.Unavailable) {
+		if !consensus.HasCode(err, world.Unavailable) {
 			t.Errorf("got %v", err)
-		}
-	}
-}
-
-func TestNotAppliedIsNeverConfusedWithUnknown(t *testing.T) {
-	for cause, code := range map[error]world.Code{
-		raft.ErrNotLeader:                    notLeader,
-		raft.ErrLeadershipTransferInProgress: notLeader,
-		raft.ErrEnqueueTimeout:               world.Unavailable,
-		raft.ErrLeadershipLost:               world.OutcomeUnknown,
-		raft.ErrRaftShutdown:                 world.OutcomeUnknown,
-		context.DeadlineExceeded:             world.OutcomeUnknown,
-	} {
-		if err := fromRaft(cause); !hasCode(err, code) {
-			t.Errorf("%v became %v, not %s", cause, err, code)
 		}
 	}
 }
@@ -215,8 +202,8 @@ func TestNewCommandWaitsForEveryMember(t *testing.T) {
 		return raft.Server{ID: raft.ServerID(id), Suffrage: raft.Nonvoter, Address: transport.Member{ID: id, Format: format}.Address()}
 	}
 	servers := []raft.Server{knowing("new", 2), knowing("old", 1)}
-	assertSays(t, checkFormat(servers, 2), "the node old knows 1")
-	if err := errors.Join(checkFormat(servers, 1), checkFormat(servers[:1], 2)); err != nil {
+	assertSays(t, consensus.CheckFormat(servers, 2), "the node old knows 1")
+	if err := errors.Join(consensus.CheckFormat(servers, 1), consensus.CheckFormat(servers[:1], 2)); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 const testPatience = time.Minute
@@ -167,7 +168,7 @@ func splitLeader(t testing.TB, nodes ...*testNode) (leader *testNode, others []*
 	until(t, "a node leads", func() bool {
 		leader, others = nil, nil
 		for _, node := range nodes {
-			if leader == nil && node.reign.Load().mine {
+			if leader == nil && node.engine.Leadership().Mine {
 				leader = node
 			} else {
 				others = append(others, node)
@@ -185,7 +186,7 @@ func placement() world.Request {
 
 // isPassing reports a failure that an election on a busy machine can cause.
 func isPassing(err error) bool {
-	return hasCode(err, world.Unavailable) || hasCode(err, world.OutcomeUnknown)
+	return consensus.HasCode(err, world.Unavailable) || consensus.HasCode(err, world.OutcomeUnknown)
 }
 
 // persistently repeats call past such failures.
@@ -254,12 +255,12 @@ func (n *testNode) localFingerprint(t testing.TB) string {
 }
 
 func fingerprintOf(node *Node) (fingerprint string, err error) {
-	store := node.machine.Hold()
+	store := node.storage.Machine.Hold()
 	defer store.Release()
 	err = store.Read(func(view *projections.View) error {
 		var tree eventlog.Tree
 		texts := sha256.New()
-		for record, err := range eventlog.Scan(view.Log(), 0) {
+		for record, err := range view.EventLog().Scan(0) {
 			if err != nil {
 				return err
 			}

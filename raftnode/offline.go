@@ -4,14 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/clock"
 	"example.com/cadastre/raftnode/internal/datadir"
 	"example.com/cadastre/raftnode/internal/machine"
+	"example.com/cadastre/raftnode/internal/storage"
 )
 
 // The functions here work on the directory of a node that is not running. Of
@@ -41,23 +42,23 @@ func Inspect(config Config) (Contents, error) {
 // WithStore locks the directory, and lends use its store. Whatever use commits
 // must keep the store's Position.
 func WithStore(config Config, use func(*projections.Store) error) error {
-	return withStorage(config, func(s storage) error {
-		store := s.machine.Hold()
+	return withStorage(config, func(s *storage.Storage) error {
+		store := s.Machine.Hold()
 		defer store.Release()
 		return use(store)
 	})
 }
 
-func withStorage(config Config, use func(storage) error) error {
+func withStorage(config Config, use func(*storage.Storage) error) error {
 	config = config.withDefaults()
 	if !datadir.HoldsData(config.FS, config.Dir) {
 		return fmt.Errorf("%s is not a node's data directory: name one with --data", config.Dir)
 	}
-	s, err := openStorage(config)
+	s, err := storage.Open(config.Dir, config.storeOptions())
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(s), s.close())
+	return errors.Join(use(s), s.Close())
 }
 
 // Recover makes a survivor into a new cluster of one, when its quorum is gone
@@ -70,26 +71,26 @@ func Recover(config Config) (seq world.Seq, err error) { return RecoverSkipping(
 // log which cannot be applied. It passes over those with the given indexes: their
 // requests are lost, and the later ones are decided without them.
 func RecoverSkipping(config Config, entries ...uint64) (seq world.Seq, err error) {
-	err = withStorage(config, func(s storage) error {
-		identity := s.dir.Identity
-		_, last := s.log.Ends()
-		if identity.Unfinished == restoreCommand || s.machine.Seq() == 0 && last == 0 {
-			return fmt.Errorf("%s holds no world to recover", s.dir.Path)
+	err = withStorage(config, func(s *storage.Storage) error {
+		identity := s.Dir.Identity
+		_, last := s.Log.Ends()
+		if identity.Unfinished == restoreCommand || s.Machine.Seq() == 0 && last == 0 {
+			return fmt.Errorf("%s holds no world to recover", s.Dir.Path)
 		}
 		for _, index := range entries {
-			if err := s.checkSkippable(index); err != nil {
+			if err := checkSkippable(s, index); err != nil {
 				return err
 			}
 		}
 		// From here the state holds entries that the old cluster may never commit.
 		identity.Unfinished = recoverCommand
-		if err := s.dir.Save(identity); err != nil {
+		if err := s.Dir.Save(identity); err != nil {
 			return err
 		}
-		if err := s.applyWholeLog(entries); err != nil {
+		if err := applyWholeLog(s, entries); err != nil {
 			return err
 		}
-		seq, err = s.startEpoch()
+		seq, err = startEpoch(s)
 		return err
 	})
 	return seq, err
@@ -102,10 +103,10 @@ const (
 )
 
 // checkSkippable refuses an index that must be a mistake, before anything is changed.
-func (s storage) checkSkippable(index uint64) error {
-	_, last := s.log.Ends()
-	switch applied := s.machine.Applied(); {
-	case index <= applied && s.dir.Identity.Unfinished == recoverCommand:
+func checkSkippable(s *storage.Storage, index uint64) error {
+	_, last := s.Log.Ends()
+	switch applied := s.Machine.Applied(); {
+	case index <= applied && s.Dir.Identity.Unfinished == recoverCommand:
 		return nil // an earlier try may have skipped it
 	case index <= applied:
 		return fmt.Errorf("entry %d cannot be skipped, as this node has applied all up to entry %d", index, applied)
@@ -116,19 +117,19 @@ func (s storage) checkSkippable(index uint64) error {
 }
 
 // applyWholeLog stops at a gap, for what follows one means nothing.
-func (s storage) applyWholeLog(skipped []uint64) error {
+func applyWholeLog(s *storage.Storage, skipped []uint64) error {
 	for {
 		// One that is skipped is not even read, as that may be what fails.
-		entry := raft.Log{Index: s.machine.Applied() + 1, Term: s.machine.Position().Term, Type: raft.LogNoop}
+		entry := raft.Log{Index: s.Machine.Applied() + 1, Term: s.Machine.Position().Term, Type: raft.LogNoop}
 		var err error
 		if !slices.Contains(skipped, entry.Index) {
-			err = s.log.GetLog(entry.Index, &entry)
+			err = s.Log.GetLog(entry.Index, &entry)
 		}
 		if errors.Is(err, raft.ErrLogNotFound) {
-			return s.log.Clear()
+			return s.Log.Clear()
 		}
 		if err == nil {
-			_, err = s.machine.Replay([]*raft.Log{&entry})
+			_, err = s.Machine.Replay([]*raft.Log{&entry})
 		}
 		if err != nil {
 			return err
@@ -137,26 +138,26 @@ func (s storage) applyWholeLog(skipped []uint64) error {
 }
 
 // startEpoch ends a recovery or a restore, and leaves the next start to found a cluster.
-func (s storage) startEpoch() (world.Seq, error) {
-	if s.machine.Seq() == 0 {
-		return 0, fmt.Errorf("%s holds no world", s.dir.Path)
+func startEpoch(s *storage.Storage) (world.Seq, error) {
+	if s.Machine.Seq() == 0 {
+		return 0, fmt.Errorf("%s holds no world", s.Dir.Path)
 	}
-	parcel, err := pack(nil, &world.Request{Actor: world.System, Command: &world.StartEpoch{Nonce: randomName(16)}})
+	request, format, err := machine.AppendRequest(nil, &world.Request{Actor: world.System, Command: &world.StartEpoch{Nonce: randomName(16)}})
 	if err != nil {
 		return 0, err
 	}
 	// A world of the first format stays one that the build before can open.
-	store := s.machine.Hold()
-	format := max(parcel.Format, store.Format())
+	store := s.Machine.Hold()
+	format = max(format, store.Format())
 	store.Release()
-	entry := machine.NewEntry(format, world.TimeOf(time.Now()), parcel.Requests)
-	if _, err := s.machine.Replay([]*raft.Log{{Index: s.machine.Applied() + 1, Term: s.machine.Position().Term, Data: entry}}); err != nil {
+	entry := machine.NewEntry(format, clock.Now(), request)
+	if _, err := s.Machine.Replay([]*raft.Log{{Index: s.Machine.Applied() + 1, Term: s.Machine.Position().Term, Data: entry}}); err != nil {
 		return 0, err
 	}
-	if err := s.machine.Record(s.machine.Position()); err != nil {
+	if err := s.Machine.Record(s.Machine.Position()); err != nil {
 		return 0, err
 	}
-	identity := s.dir.Identity
+	identity := s.Dir.Identity
 	identity.Unfinished, identity.Founding = "", true
-	return s.machine.Seq(), s.dir.Save(identity)
+	return s.Machine.Seq(), s.Dir.Save(identity)
 }

@@ -14,13 +14,13 @@ import (
 
 func (n *testNode) epoch(t *testing.T) world.Identity {
 	n.seq(t, Freshness{})
-	store := n.machine.Hold()
+	store := n.storage.Machine.Hold()
 	defer store.Release()
 	return store.World()
 }
 
 func (n *testNode) backup(t *testing.T) []byte {
-	store := n.machine.Hold()
+	store := n.storage.Machine.Hold()
 	defer store.Release()
 	var file bytes.Buffer
 	if err := Backup(t.Context(), store, &file); err != nil {

@@ -11,6 +11,7 @@ import (
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/storage"
 )
 
 func onDisk(disk vfs.FS) func(*Config) { return func(c *Config) { c.FS = disk } }
@@ -18,7 +19,7 @@ func onDisk(disk vfs.FS) func(*Config) { return func(c *Config) { c.FS = disk } 
 // flush moves the state from memory into a table, as a larger world does by itself.
 func (n *testNode) flush(t *testing.T) {
 	t.Helper()
-	store := n.machine.Hold()
+	store := n.storage.Machine.Hold()
 	defer store.Release()
 	if err := store.DB().Flush(); err != nil {
 		t.Fatal(err)
@@ -28,10 +29,10 @@ func (n *testNode) flush(t *testing.T) {
 // cut takes a snapshot and truncates the log behind it.
 func (n *testNode) cut(t *testing.T) {
 	t.Helper()
-	_, end := n.Node.log.Ends()
+	_, end := n.storage.Log.Ends()
 	until(t, "the log is cut", func() bool {
-		n.cutTo(1)
-		first, _ := n.Node.log.Ends()
+		n.engine.CutTo(1)
+		first, _ := n.storage.Log.Ends()
 		return first == 0 || first >= end
 	})
 }
@@ -110,13 +111,13 @@ func TestFollowerSurvivesPowerLossAtEverySyncOfAnInstall(t *testing.T) {
 	from := disk.length()
 	for range 2 {
 		leader.place(t)
-		_, last := leader.Node.log.Ends()
+		_, last := leader.storage.Log.Ends()
 		until(t, "the follower acknowledges", func() bool {
-			matched, _ := leader.transport.Matched(raft.ServerID(follower.ID()), testPatience)
+			matched, _ := leader.engine.Matched(raft.ServerID(follower.ID()))
 			disk.promise(matched)
 			return matched >= last
 		})
-		follower.seq(t, Freshness{MinSeq: leader.machine.Seq()})
+		follower.seq(t, Freshness{MinSeq: leader.storage.Machine.Seq()})
 		follower.cut(t)
 	}
 	follower.shut(t)
@@ -127,13 +128,13 @@ func TestFollowerSurvivesPowerLossAtEverySyncOfAnInstall(t *testing.T) {
 	want := leader.localFingerprint(t)
 	eachCrash(t, disk, from, []string{"current.new", ".sst", "wal/0"}, func(t *testing.T, crash crash) {
 		revived := newNode(t, "n2", onDisk(crash.disk), func(c *Config) { c.Raft = follower.RaftAddress() })
-		revived.alter(t, func(s storage) error {
-			if _, last := s.log.Ends(); max(last, s.machine.Recorded().Index) < crash.promised {
-				t.Errorf("it acknowledged entry %d, and holds %d", crash.promised, max(last, s.machine.Recorded().Index))
+		revived.alter(t, func(s *storage.Storage) error {
+			if _, last := s.Log.Ends(); max(last, s.Machine.Recorded().Index) < crash.promised {
+				t.Errorf("it acknowledged entry %d, and holds %d", crash.promised, max(last, s.Machine.Recorded().Index))
 			}
 			return nil
 		})
-		revived.launch(t).seq(t, Freshness{MinSeq: leader.machine.Seq()})
+		revived.launch(t).seq(t, Freshness{MinSeq: leader.storage.Machine.Seq()})
 		if got := revived.localFingerprint(t); got != want {
 			t.Fatalf("it has %s\nand the leader %s", got, want)
 		}
@@ -162,8 +163,8 @@ func TestRestoreSurvivesPowerLossAtEverySync(t *testing.T) {
 				assertSays(t, err, "already holds data")
 			}
 		}
-		if got, want := revived.launch(t).root(t, saved), original.root(t, saved); got != want || revived.machine.Seq() != saved+1 {
-			t.Fatalf("at event %d, with the root %x in place of %x", revived.machine.Seq(), got, want)
+		if got, want := revived.launch(t).root(t, saved), original.root(t, saved); got != want || revived.storage.Machine.Seq() != saved+1 {
+			t.Fatalf("at event %d, with the root %x in place of %x", revived.storage.Machine.Seq(), got, want)
 		}
 	})
 }
@@ -171,7 +172,7 @@ func TestRestoreSurvivesPowerLossAtEverySync(t *testing.T) {
 func (n *testNode) root(t *testing.T, size world.Seq) (root eventlog.Hash) {
 	n.view(t, Freshness{}, func(view *projections.View) {
 		var err error
-		if root, err = eventlog.Root(view.Log(), size); err != nil {
+		if root, err = view.EventLog().Root(size); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -9,36 +9,36 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/machine"
 	"example.com/cadastre/raftnode/internal/rules"
+	"example.com/cadastre/raftnode/internal/storage"
 )
 
 // appendEntries adds entries to the log of a node that is not running, and returns the first one's index.
 func (n *testNode) appendEntries(t *testing.T, entries ...[]byte) (first uint64) {
-	s, err := openStorage(n.config.withDefaults())
+	s, err := storage.Open(n.config.Dir, n.config.storeOptions())
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, last := s.log.Ends()
-	first = max(last, s.machine.Applied()) + 1
+	_, last := s.Log.Ends()
+	first = max(last, s.Machine.Applied()) + 1
 	for i, data := range entries {
-		err = errors.Join(err, s.log.StoreLog(&raft.Log{Index: first + uint64(i), Term: max(s.machine.Position().Term, 1), Data: data}))
+		err = errors.Join(err, s.Log.StoreLog(&raft.Log{Index: first + uint64(i), Term: max(s.Machine.Position().Term, 1), Data: data}))
 	}
-	if err := errors.Join(err, s.dir.Save(s.dir.Identity), s.close()); err != nil {
+	if err := errors.Join(err, s.Dir.Save(s.Dir.Identity), s.Close()); err != nil {
 		t.Fatal(err)
 	}
 	return first
 }
 
 func entryIn(t *testing.T, format rules.Format, command world.Command) []byte {
-	parcel, err := pack(nil, &world.Request{Actor: world.System, Command: command})
+	request, _, err := machine.AppendRequest(nil, &world.Request{Actor: world.System, Command: command})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return machine.NewEntry(byte(format), 1000, parcel.Requests)
+	return machine.NewEntry(byte(format), 1000, request)
 }
 
 func TestARecoveryPassesOverAnEntryThatCannotBeApplied(t *testing.T) {
@@ -80,7 +80,7 @@ func TestARestoreAndARecoveryKeepTheFormatOfTheWorld(t *testing.T) {
 			t.Fatal(err)
 		}
 		err = WithStore(restored.config, func(store *projections.Store) error {
-			for record, err := range eventlog.Scan(store.DB(), 0) {
+			for record, err := range store.EventLog().Scan(0) {
 				event, openErr := record.Open()
 				if err != nil || openErr != nil || rules.Format(max(event.Format, 1)) != format {
 					t.Errorf("in a world of format %d, event %d has format %d: %v, %v", format, event.Seq, event.Format, err, openErr)

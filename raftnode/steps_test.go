@@ -10,6 +10,7 @@ import (
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/consensus"
 	"example.com/cadastre/raftnode/internal/scripting/runner"
 )
 
@@ -50,7 +51,7 @@ func (n *testNode) gatherCrowd(t *testing.T) {
 // entry follows until then returns, which is given the answer to the erasure.
 func (n *testNode) holdHalfway(t *testing.T, then func(erasure world.Result)) {
 	t.Helper()
-	err := replica{n.Node}.Alone(t.Context(), func(propose runner.Propose) error {
+	err := n.writes.Alone(t.Context(), func(propose runner.Propose) error {
 		var results []world.Result
 		for _, request := range []world.Request{erasingAda, rankingGold, oneStep} {
 			result, err := propose(t.Context(), request)
@@ -97,15 +98,15 @@ func TestStepsGoOnAfterASnapshotAndAFailover(t *testing.T) {
 	leader, others := splitLeader(t, nodes...)
 	absent := others[0]
 	absent.shut(t)
-	missed := absent.machine.Applied() + 1
+	missed := absent.storage.Machine.Applied() + 1
 	leader.gatherCrowd(t)
 	leader.holdHalfway(t, func(world.Result) {
 		until(t, "only a snapshot can bring the absent node up", func() bool {
-			first, _ := leader.Node.log.Ends()
+			first, _ := leader.storage.Log.Ends()
 			return first > missed+1
 		})
 		absent.launch(t)
-		until(t, "the snapshot is installed", func() bool { return absent.machine.Seq() == leader.machine.Seq() })
+		until(t, "the snapshot is installed", func() bool { return absent.storage.Machine.Seq() == leader.storage.Machine.Seq() })
 		leader.cutPower(t)
 	})
 	_, followers := splitLeader(t, others...)
@@ -113,7 +114,7 @@ func TestStepsGoOnAfterASnapshotAndAFailover(t *testing.T) {
 	end := leader.launch(t).seq(t, Freshness{Linearizable: true})
 	for _, node := range nodes {
 		until(t, "the erased text is out of the log", func() bool {
-			store := node.machine.Hold()
+			store := node.storage.Machine.Hold()
 			defer store.Release()
 			return store.HistorySeq() >= end
 		})
@@ -151,17 +152,17 @@ func TestACallerWaitsForStepsPastAWritesDeadline(t *testing.T) {
 	node.holdHalfway(t, func(erasure world.Result) {
 		go func() {
 			var err error
-			result, err = node.awaitSteps(t.Context(), erasingAda, erasure)
+			result, err = node.writes.AwaitSteps(t.Context(), erasingAda, erasure)
 			answered <- err
 		}()
 		unrelated := world.Request{Command: &world.Configure{Patch: `{"guests":false,"stats":{"gold":{"min":0}}}`}}
-		if _, err := node.awaitSteps(t.Context(), unrelated, erasure); err != nil {
+		if _, err := node.writes.AwaitSteps(t.Context(), unrelated, erasure); err != nil {
 			t.Errorf("another change of settings waited for the leaderboard: %v", err)
 		}
 		select {
 		case err := <-answered:
 			t.Fatalf("the caller was answered halfway: %v", err)
-		case <-time.After(requestTimeout + retryInterval):
+		case <-time.After(consensus.RequestTimeout + consensus.RetryInterval):
 		}
 	})
 	if err := <-answered; err != nil || result.Seq != node.carryOut(t, erasingAda).Seq {

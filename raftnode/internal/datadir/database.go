@@ -96,15 +96,21 @@ func (d *Dir) oldestNeededJournal(manifest string) (needed uint64, err error) {
 }
 
 // A Damage is why a directory cannot be used as it is.
-type Damage struct{ Path, How string }
+type Damage struct {
+	Path, How string
+	hasPeers  bool
+}
 
 func (d *Damage) Error() string {
+	if d.hasPeers {
+		return fmt.Sprintf("%s is damaged: %s. Start the node, and it repairs itself from a sound peer; if none is left, restore a backup", d.Path, d.How)
+	}
 	return fmt.Sprintf("%s is damaged: %s. Empty the directory and join the cluster again; if no other node is left, restore a backup", d.Path, d.How)
 }
 
 // Damaged returns a *Damage.
 func (d *Dir) Damaged(how string) error {
-	return &Damage{d.Path, strings.ReplaceAll(how, "\n", "; ")}
+	return &Damage{d.Path, strings.ReplaceAll(how, "\n", "; "), len(d.Peers()) > 0}
 }
 
 // OnDiskPanic, when deferred, hands fatal a failure of the disk that Pebble has

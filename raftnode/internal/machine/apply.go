@@ -27,7 +27,7 @@ var errMidEntry = errors.New("the state is in the middle of a large entry")
 // applyEntry puts the requests of the entry at m.position to the rules of its
 // format, and stages their events. The outcome lacks the results of those that
 // the entry had no room for: they were not applied, and may be proposed again.
-func (m *Machine) applyEntry(e entry, before snapshots.Position) (Outcome, error) {
+func (m *Machine) applyEntry(e entry, before snapshots.RaftPosition) (Outcome, error) {
 	done, err := m.resume(e)
 	if err != nil {
 		return Outcome{}, err
@@ -72,7 +72,7 @@ func (m *Machine) applyRequest(e entry, request world.Request) (_ world.Result, 
 }
 
 // commitPart commits all before the current entry, and so many of its requests.
-func (m *Machine) commitPart(before snapshots.Position, requests int) error {
+func (m *Machine) commitPart(before snapshots.RaftPosition, requests int) error {
 	if requests > 0 {
 		m.options.Logger.Info("applying a large entry in parts", "entry", m.position.Index, "requests", requests)
 		m.writer.Note(progressKey, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, m.position.Index), uint64(requests)))
@@ -112,7 +112,7 @@ func readProgress(db pebble.Reader) (index uint64, requests int, err error) {
 
 // checkWhole refuses a state that holds a part of an entry past its position. A
 // build that knows only the first format would apply that part a second time.
-func checkWhole(db pebble.Reader, position snapshots.Position) error {
+func checkWhole(db pebble.Reader, position snapshots.RaftPosition) error {
 	index, _, err := readProgress(db)
 	if err == nil && index > position.Index {
 		err = errMidEntry

@@ -43,7 +43,7 @@ func transfers(count int) (commands []world.Command) {
 }
 
 func (r *rig) root() eventlog.Hash {
-	root, err := eventlog.Root(r.store.Load().DB(), r.Seq())
+	root, err := r.Root(r.Seq())
 	must(r.t, err)
 	return root
 }

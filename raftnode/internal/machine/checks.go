@@ -34,7 +34,7 @@ func (m *Machine) Root(size world.Seq) (eventlog.Hash, error) {
 		return eventlog.Hash{}, errClosed
 	}
 	defer store.Release()
-	root, err := eventlog.Root(store.DB(), size)
+	root, err := store.EventLog().Root(size)
 	m.Notice(err)
 	return root, err
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 )
@@ -51,7 +50,7 @@ func FuzzEntry(f *testing.F) {
 
 func (r *rig) digest() (digest string) {
 	must(r.t, r.store.Load().Read(func(view *projections.View) error {
-		for record, err := range eventlog.Scan(view.Log(), 0) {
+		for record, err := range view.EventLog().Scan(0) {
 			must(r.t, err)
 			_, err = record.Open()
 			must(r.t, err)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 )
@@ -86,7 +85,7 @@ func (r *rig) observe(log *raft.Log) (goldenEntry, []world.Result) {
 	results := r.Apply(log).(Outcome).Results
 	seen.Codes = appendCodes(nil, results)
 	must(r.t, r.store.Load().Read(func(view *projections.View) error {
-		for record, err := range eventlog.Scan(view.Log(), before) {
+		for record, err := range view.EventLog().Scan(before) {
 			must(r.t, err)
 			seen.Leaves = append(seen.Leaves, []byte(record.Leaf))
 		}

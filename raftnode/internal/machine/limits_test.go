@@ -13,7 +13,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/rules"
@@ -160,7 +159,7 @@ func checkOtherRoutes(t *testing.T, logs []*raft.Log, want string) {
 		r.Apply(log)
 	}
 	must(t, r.store.Load().Read(func(view *projections.View) error {
-		for record, err := range eventlog.Scan(view.Log(), 0) {
+		for record, err := range view.EventLog().Scan(0) {
 			must(t, err)
 			event, err := record.Open()
 			must(t, err)

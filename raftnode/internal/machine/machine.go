@@ -37,10 +37,10 @@ type Machine struct {
 
 	// Only the goroutine that applies entries uses these.
 	writer   *projections.Writer
-	position snapshots.Position
+	position snapshots.RaftPosition
 
 	recordMu sync.Mutex // also held across a change of store
-	recorded snapshots.Position
+	recorded snapshots.RaftPosition
 
 	retiring sync.WaitGroup
 	replaced atomic.Int32 // states that are out of use, and still open
@@ -64,7 +64,7 @@ func Open(dir *datadir.Dir, options projections.Options) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	position, positionErr := snapshots.ParsePosition(store.Position())
+	position, positionErr := snapshots.ParseRaftPosition(store.Position())
 	recorded, recordErr := readRecord(store.DB())
 	if err := errors.Join(positionErr, recordErr); err != nil {
 		return nil, errors.Join(err, store.Close())
@@ -74,7 +74,7 @@ func Open(dir *datadir.Dir, options projections.Options) (*Machine, error) {
 	return m, nil
 }
 
-func (m *Machine) adopt(store *projections.Store, path string, position, recorded snapshots.Position) {
+func (m *Machine) adopt(store *projections.Store, path string, position, recorded snapshots.RaftPosition) {
 	m.path.Store(&path)
 	m.writer, m.position, m.recorded = store.Writer(), position, recorded
 	m.store.Store(store)
@@ -118,7 +118,7 @@ func (m *Machine) Settings() *world.Settings { return m.store.Load().Settings() 
 func (m *Machine) Applied() uint64 { return m.applied.Load() }
 
 // Position returns the place of the last entry applied. Raft must not be running.
-func (m *Machine) Position() snapshots.Position { return m.position }
+func (m *Machine) Position() snapshots.RaftPosition { return m.position }
 
 // Changed returns a channel that is closed at the next event or change of store.
 func (m *Machine) Changed() <-chan struct{} { return *m.changed.Load() }

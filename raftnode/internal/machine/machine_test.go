@@ -99,7 +99,7 @@ func TestSnapshotMakesTheStateDurableAndNeverGoesBack(t *testing.T) {
 	r, logs := newRig(t), history(t, 6)
 	r.ApplyBatch(logs[:4])
 	must(t, r.Record(r.Position()))
-	must(t, r.Record(snapshots.Position{Index: 2}))
+	must(t, r.Record(snapshots.RaftPosition{Index: 2}))
 	r.cutPower()
 	r.expect(4, 3)
 	if r.Recorded().Index != 4 {

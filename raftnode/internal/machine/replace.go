@@ -10,7 +10,6 @@ import (
 
 	"github.com/cockroachdb/pebble"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/datadir"
@@ -89,8 +88,8 @@ func (m *Machine) Shared(other *Copy) (shared world.Seq, err error) {
 	}
 	defer store.Release()
 	differsAt := func(size world.Seq) bool {
-		own, ownErr := eventlog.Root(store.DB(), size)
-		theirs, theirErr := eventlog.Root(other.store.DB(), size)
+		own, ownErr := store.EventLog().Root(size)
+		theirs, theirErr := other.store.EventLog().Root(size)
 		err = errors.Join(err, ownErr, theirErr)
 		return own != theirs
 	}

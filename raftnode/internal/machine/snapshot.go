@@ -19,16 +19,16 @@ var recordKey = []byte("Nsnapshot")
 
 var errClosed = errors.New("the node is closed")
 
-func readRecord(db pebble.Reader) (snapshots.Position, error) {
+func readRecord(db pebble.Reader) (snapshots.RaftPosition, error) {
 	value, closer, err := db.Get(recordKey)
 	if errors.Is(err, pebble.ErrNotFound) {
-		return snapshots.Position{}, nil
+		return snapshots.RaftPosition{}, nil
 	}
 	if err != nil {
-		return snapshots.Position{}, err
+		return snapshots.RaftPosition{}, err
 	}
 	defer closer.Close()
-	return snapshots.ParsePosition(value)
+	return snapshots.ParseRaftPosition(value)
 }
 
 // Snapshot implements raft.FSM.
@@ -40,14 +40,14 @@ func (m *Machine) Snapshot() (raft.FSMSnapshot, error) {
 }
 
 // Recorded implements snapshots.State.
-func (m *Machine) Recorded() snapshots.Position {
+func (m *Machine) Recorded() snapshots.RaftPosition {
 	m.recordMu.Lock()
 	defer m.recordMu.Unlock()
 	return m.recorded
 }
 
 // Record implements snapshots.State.
-func (m *Machine) Record(position snapshots.Position) error {
+func (m *Machine) Record(position snapshots.RaftPosition) error {
 	defer datadir.OnDiskPanic(m.options.Fatal)
 	m.recordMu.Lock()
 	defer m.recordMu.Unlock()
@@ -63,7 +63,7 @@ func (m *Machine) Record(position snapshots.Position) error {
 
 // Found declares the state to be a snapshot at position, which is past all that
 // has been applied. Raft must not be running.
-func (m *Machine) Found(position snapshots.Position) error {
+func (m *Machine) Found(position snapshots.RaftPosition) error {
 	m.position = position
 	m.applied.Store(position.Index)
 	return m.Record(position)
@@ -71,28 +71,28 @@ func (m *Machine) Found(position snapshots.Position) error {
 
 // Checkpoint implements snapshots.State. Entries go on being applied meanwhile,
 // so the position is read from the copy.
-func (m *Machine) Checkpoint(dir string) (snapshots.Position, error) {
+func (m *Machine) Checkpoint(dir string) (snapshots.RaftPosition, error) {
 	store := m.Hold()
 	if store == nil {
-		return snapshots.Position{}, errClosed
+		return snapshots.RaftPosition{}, errClosed
 	}
 	defer store.Release()
 	applied := m.Applied()
 	if err := store.DB().Checkpoint(dir, pebble.WithFlushedWAL()); err != nil {
-		return snapshots.Position{}, err
+		return snapshots.RaftPosition{}, err
 	}
 	options := projections.PebbleOptions(m.options)
 	options.ReadOnly = true
 	copied, err := pebble.Open(dir, options)
 	if err != nil {
-		return snapshots.Position{}, err
+		return snapshots.RaftPosition{}, err
 	}
 	defer copied.Close()
 	encoded, err := projections.PositionOf(copied)
 	if err != nil {
-		return snapshots.Position{}, err
+		return snapshots.RaftPosition{}, err
 	}
-	position, positionErr := snapshots.ParsePosition(encoded)
+	position, positionErr := snapshots.ParseRaftPosition(encoded)
 	recorded, recordErr := readRecord(copied)
 	position, err = position.Later(recorded), errors.Join(positionErr, recordErr)
 	if err == nil {

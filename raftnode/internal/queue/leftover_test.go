@@ -11,12 +11,12 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// sendCostly sends parcels of one-byte requests, a millisecond apart, to a lane that
+// sendCostly sends parcels of one-byte requests, a millisecond apart, to a sender that
 // takes two requests in each tenth of a second. It fails at the request '!'.
 // A parcel in capitals is costly.
 func sendCostly(t *testing.T, parcels ...string) (answers, delivered []string) {
 	synctest.Test(t, func(t *testing.T) {
-		limits := Limits{Lanes: 1, ParcelBytes: 30, Bytes: 1000, Callers: 10, Wait: time.Second, Answer: 2 * time.Second}
+		limits := Limits{Senders: 1, ParcelBytes: 30, Bytes: 1000, Callers: 10, Wait: time.Second, Answer: 2 * time.Second}
 		q := New(limits, func(parcel Parcel) (results []world.Result, _ world.Seq, _ error) {
 			time.Sleep(100 * time.Millisecond)
 			taken := ""

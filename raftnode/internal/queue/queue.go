@@ -1,4 +1,4 @@
-// Package queue coalesces requests. Whatever arrives while the lanes are busy
+// Package queue coalesces requests. Whatever arrives while the senders are busy
 // leaves as one parcel: one Raft entry, or one round trip to the leader. It never
 // waits to fill a parcel, and does not know where parcels go.
 //
@@ -46,10 +46,10 @@ type Deliver func(Parcel) ([]world.Result, world.Seq, error)
 
 // Limits bound a queue.
 type Limits struct {
-	Lanes       int // parcels on their way at once
+	Senders     int // parcels on their way at once
 	ParcelBytes int // a larger request travels alone
-	Bytes       int // waiting for a lane
-	Callers     int // waiting for a lane
+	Bytes       int // waiting for a sender
+	Callers     int // waiting for a sender
 	// A parcel that has not left within Wait is refused. One that has no answer
 	// within Answer, from the same start, has an unknown outcome.
 	Wait, Answer time.Duration
@@ -62,20 +62,20 @@ type Queue struct {
 
 	mu               sync.Mutex
 	arrived          sync.Cond
-	ordinary, costly []*shipment
+	ordinary, costly []*delivery
 	costlyIsNext     bool
 	bytes, callers   int
 	closed           bool
 	pace             time.Duration // how long a delivery has taken of late
 }
 
-// A shipment is a parcel and what becomes of it.
-type shipment struct {
+// A delivery is a parcel and what becomes of it.
+type delivery struct {
 	Parcel
 	callers int
 	opened  time.Time
 	expiry  *time.Timer
-	// leftover marks what an earlier shipment had no room for. Nothing joins it.
+	// leftover marks what an earlier delivery had no room for. Nothing joins it.
 	leftover bool
 
 	// Guarded by the queue's lock, and fixed once done is closed.
@@ -83,7 +83,7 @@ type shipment struct {
 	results       []world.Result
 	seq           world.Seq
 	err           error
-	rest          *shipment // takes on the requests past results
+	rest          *delivery // takes on the requests past results
 	done          chan struct{}
 }
 
@@ -96,12 +96,12 @@ var (
 	errUnknown = world.Reject(world.OutcomeUnknown, "the write was not confirmed in time and may yet be applied; repeat it with the same Idempotency-Key")
 )
 
-// New starts a queue's lanes.
+// New starts a queue's senders.
 func New(limits Limits, deliver Deliver) *Queue {
 	q := &Queue{limits: limits, deliver: deliver}
 	q.arrived.L = &q.mu
-	for range limits.Lanes {
-		go q.lane()
+	for range limits.Senders {
+		go q.sender()
 	}
 	return q
 }
@@ -118,7 +118,7 @@ func (q *Queue) Close() {
 	q.arrived.Broadcast()
 }
 
-// Depth returns how many callers wait for a lane.
+// Depth returns how many callers wait for a sender.
 func (q *Queue) Depth() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -134,15 +134,15 @@ func (q *Queue) CheckBacklog() error {
 	return cmp.Or(q.checkBacklog(q.ordinary), q.checkBacklog(q.costly))
 }
 
-func (q *Queue) line(costly bool) *[]*shipment {
+func (q *Queue) line(costly bool) *[]*delivery {
 	if costly {
 		return &q.costly
 	}
 	return &q.ordinary
 }
 
-func (q *Queue) checkBacklog(line []*shipment) error {
-	if rounds := len(line) / q.limits.Lanes; time.Duration(rounds)*q.pace > q.limits.Wait/2 {
+func (q *Queue) checkBacklog(line []*delivery) error {
+	if rounds := len(line) / q.limits.Senders; time.Duration(rounds)*q.pace > q.limits.Wait/2 {
 		return errBehind
 	}
 	return nil
@@ -181,7 +181,7 @@ func (q *Queue) Send(ctx context.Context, parcel Parcel) (results []world.Result
 	return results, seq, nil
 }
 
-func (s *shipment) wait(ctx context.Context) error {
+func (s *delivery) wait(ctx context.Context) error {
 	if ctx.Done() == nil {
 		<-s.done // which spares hundreds of callers a turn each at the channel's lock
 		return s.err
@@ -194,7 +194,7 @@ func (s *shipment) wait(ctx context.Context) error {
 	}
 }
 
-func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
+func (q *Queue) add(parcel Parcel) (s *delivery, offset int, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {
@@ -224,8 +224,8 @@ func (q *Queue) add(parcel Parcel) (s *shipment, offset int, err error) {
 	return s, offset, nil
 }
 
-func (q *Queue) open(since time.Time, costly bool) *shipment {
-	s := &shipment{Parcel: Parcel{Costly: costly}, opened: since, done: make(chan struct{})}
+func (q *Queue) open(since time.Time, costly bool) *delivery {
+	s := &delivery{Parcel: Parcel{Costly: costly}, opened: since, done: make(chan struct{})}
 	s.expiry = time.AfterFunc(q.limits.Answer-time.Since(since), func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -241,7 +241,7 @@ func (q *Queue) open(since time.Time, costly bool) *shipment {
 	return s
 }
 
-func (s *shipment) settle(results []world.Result, seq world.Seq, err error) {
+func (s *delivery) settle(results []world.Result, seq world.Seq, err error) {
 	if !s.settled {
 		s.settled, s.results, s.seq, s.err = true, results, seq, err
 		s.expiry.Stop()
@@ -249,7 +249,7 @@ func (s *shipment) settle(results []world.Result, seq world.Seq, err error) {
 	}
 }
 
-func (q *Queue) lane() {
+func (q *Queue) sender() {
 	for s := q.next(); s != nil; s = q.next() {
 		began := time.Now()
 		results, seq, err := q.deliver(s.Parcel)
@@ -263,10 +263,10 @@ func (q *Queue) lane() {
 	}
 }
 
-// requeue makes a shipment of the requests past those that were delivered. It keeps their deadlines.
-func (q *Queue) requeue(s *shipment, delivered int) *shipment {
+// requeue makes a delivery of the requests past those that were delivered. It keeps their deadlines.
+func (q *Queue) requeue(s *delivery, delivered int) *delivery {
 	if q.closed || delivered == 0 {
-		refused := &shipment{err: errNoRoom, done: make(chan struct{})}
+		refused := &delivery{err: errNoRoom, done: make(chan struct{})}
 		close(refused.done)
 		return refused
 	}
@@ -278,8 +278,8 @@ func (q *Queue) requeue(s *shipment, delivered int) *shipment {
 	return rest
 }
 
-// next waits for a shipment to deliver, and returns nil once the queue is closed.
-func (q *Queue) next() *shipment {
+// next waits for a delivery to deliver, and returns nil once the queue is closed.
+func (q *Queue) next() *delivery {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for !q.closed {

@@ -10,7 +10,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// A rig is a queue of one lane, whose requests are single bytes that come back
+// A rig is a queue of one sender, whose requests are single bytes that come back
 // as the Seq of their results. It runs in a bubble, where time is not real.
 type rig struct {
 	*Queue
@@ -27,7 +27,7 @@ type answer struct {
 func withRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, release: make(chan struct{})}
-		limits := Limits{Lanes: 1, ParcelBytes: 4, Bytes: 12, Callers: 5, Wait: 3 * time.Second, Answer: 5 * time.Second}
+		limits := Limits{Senders: 1, ParcelBytes: 4, Bytes: 12, Callers: 5, Wait: 3 * time.Second, Answer: 5 * time.Second}
 		r.Queue = New(limits, func(parcel Parcel) (results []world.Result, _ world.Seq, _ error) {
 			r.delivered = append(r.delivered, string(parcel.Requests))
 			<-r.release

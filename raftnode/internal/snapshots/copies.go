@@ -13,7 +13,7 @@ import (
 // A copy is a snapshot that a node asks a peer for, outside Raft: a label in
 // JSON, and right after it the archive.
 type label struct {
-	Position Position
+	Position RaftPosition
 	Size     int64
 }
 

@@ -12,7 +12,7 @@ import (
 type sink struct {
 	store    *Store
 	dir      string
-	position Position
+	position RaftPosition
 
 	pipe     *io.PipeWriter
 	unpacked chan error

@@ -25,11 +25,11 @@ const latest = "latest"
 // State is the database that snapshots are of.
 type State interface {
 	// Recorded returns the position of the last snapshot, or zero.
-	Recorded() Position
+	Recorded() RaftPosition
 	// Record makes the state durable and notes position, unless a later one is noted.
-	Record(position Position) error
+	Record(position RaftPosition) error
 	// Checkpoint copies the state to dir, and returns the position that the copy holds.
-	Checkpoint(dir string) (Position, error)
+	Checkpoint(dir string) (RaftPosition, error)
 	// Notice is told why a checkpoint could not be made or read.
 	Notice(err error)
 }
@@ -38,7 +38,7 @@ type State interface {
 // the state machine's Restore gets to read.
 type Received struct {
 	Dir      string
-	Position Position
+	Position RaftPosition
 	Format   int // of the data directory that it came from
 }
 
@@ -95,7 +95,7 @@ func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 
 // openCheckpoint labels the stream by what the checkpoint holds, which may be
 // far past the snapshot that Raft asked for. Raft goes by the label.
-func (s *Store) openCheckpoint() (_ Position, size int64, _ io.ReadCloser, _ error) {
+func (s *Store) openCheckpoint() (_ RaftPosition, size int64, _ io.ReadCloser, _ error) {
 	s.sending.Add(1)
 	dir := s.dir.NewState()
 	finish := func() error {
@@ -136,7 +136,7 @@ func (o outgoing) Close() error { return o.close() }
 
 // Create implements raft.SnapshotStore.
 func (s *Store) Create(_ raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
-	position := Position{Index: index, Term: term, MembersIndex: membersIndex, Members: raft.EncodeConfiguration(members)}
+	position := RaftPosition{Index: index, Term: term, MembersIndex: membersIndex, Members: raft.EncodeConfiguration(members)}
 	return &sink{store: s, dir: s.dir.NewState(), position: position}, nil
 }
 

@@ -23,19 +23,19 @@ import (
 type files struct {
 	disk              vfs.FS
 	content           map[string]string
-	recorded, applied Position
+	recorded, applied RaftPosition
 }
 
-func (f *files) Recorded() Position { return f.recorded }
+func (f *files) Recorded() RaftPosition { return f.recorded }
 
 func (f *files) Notice(error) {}
 
-func (f *files) Record(position Position) error {
+func (f *files) Record(position RaftPosition) error {
 	f.recorded = position
 	return nil
 }
 
-func (f *files) Checkpoint(dir string) (Position, error) {
+func (f *files) Checkpoint(dir string) (RaftPosition, error) {
 	err := f.disk.MkdirAll(dir, 0o700)
 	for name, content := range f.content {
 		file, _ := f.disk.Create(f.disk.PathJoin(dir, name))
@@ -58,7 +58,7 @@ func newStore() (*Store, *files) {
 	state := &files{
 		disk:    vfs.NewStrictMem(),
 		content: map[string]string{"OPTIONS-04": "options", "LOCK": "", "marker.manifest": "a marker"},
-		applied: Position{Index: 90, Term: 3, MembersIndex: 1, Members: raft.EncodeConfiguration(members)},
+		applied: RaftPosition{Index: 90, Term: 3, MembersIndex: 1, Members: raft.EncodeConfiguration(members)},
 	}
 	return New(must(datadir.Open(state.disk, "/data")), state, slog.New(slog.DiscardHandler)), state
 }

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,17 +38,18 @@ type Download func(ctx context.Context, question []byte, answer io.Writer) error
 
 // Calls is question and answer between nodes: HTTP inside the port's TLS.
 type Calls struct {
+	inbox  *inbox
 	server *http.Server
 	client *http.Transport
 }
 
 type calleeKey struct{}
 
-// Calls starts to answer with handlers and downloads, by name.
-func (p *Port) Calls(handlers map[string]Handler, downloads map[string]Download) *Calls {
-	c := &Calls{
+// Calls returns the port's calls. It can ask at once, and answers from Serve on.
+func (p *Port) Calls() *Calls {
+	return &Calls{
+		inbox: p.inboxes[callProtocol],
 		server: &http.Server{
-			Handler:     router{handlers, downloads},
 			ReadTimeout: time.Minute,
 			IdleTimeout: calleeIdleTimeout,
 			ErrorLog:    slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
@@ -63,8 +65,12 @@ func (p *Port) Calls(handlers map[string]Handler, downloads map[string]Download)
 			WriteBufferSize:     16 << 10,
 		},
 	}
-	go func() { _ = c.server.Serve(netutil.LimitListener(p.inboxes[callProtocol], maxCallsServed)) }() // ends only when closed
-	return c
+}
+
+// Serve starts to answer with handlers and downloads, by name.
+func (c *Calls) Serve(handlers map[string]Handler, downloads map[string]Download) {
+	c.server.Handler = router{handlers, downloads}
+	go func() { _ = c.server.Serve(netutil.LimitListener(c.inbox, maxCallsServed)) }() // ends only when closed
 }
 
 type router struct {
@@ -183,4 +189,13 @@ func (c *Calls) Close(ctx context.Context) {
 		c.server.Close()
 	}
 	c.client.CloseIdleConnections()
+}
+
+// JSON encodes a question or an answer of plain fields, which cannot fail.
+func JSON(value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
 }

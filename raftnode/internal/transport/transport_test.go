@@ -60,7 +60,8 @@ func startPeer(t *testing.T, id, cluster string, key []byte, moves int) *peer {
 		t.Fatal(err)
 	}
 	p.raft = p.Raft(p, hclog.NewNullLogger())
-	p.calls = p.Calls(map[string]Handler{
+	p.calls = p.Calls()
+	p.calls.Serve(map[string]Handler{
 		"echo": func(_ context.Context, question []byte) []byte { return question },
 		"die":  func(context.Context, []byte) []byte { panic(http.ErrAbortHandler) },
 	}, map[string]Download{"fail": failAfterEcho})

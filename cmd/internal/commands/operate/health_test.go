@@ -118,7 +118,7 @@ func TestDamageIsNamedByCheckListAndMetricsUntilAPeerCuresIt(t *testing.T) {
 		t.Fatal(said)
 	}
 	table := damageTable(t, damaged)
-	harness.Run(t, "check", "--data", damaged.Dir).Fails(t, "is damaged", strings.TrimSuffix(table, ".sst"))
+	harness.Run(t, "check", "--data", damaged.Dir).Fails(t, "is damaged", "repairs itself", strings.TrimSuffix(table, ".sst"))
 
 	damaged.Launch()
 	damaged.AwaitLog("no sound peer")

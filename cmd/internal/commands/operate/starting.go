@@ -76,7 +76,7 @@ func (s *startingServer) answerAlone(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Type", "application/problem+json")
 	header.Set("Retry-After", "1")
 	w.WriteHeader(http.StatusServiceUnavailable)
-	fmt.Fprint(w, `{"title":"Service Unavailable","status":503,"code":"unavailable",`+
+	fmt.Fprint(w, `{"type":"about:blank","title":"Service Unavailable","status":503,"code":"unavailable",`+
 		`"detail":"the node is starting: it may be waiting to join its cluster, or to be repaired, and its log says which"}`)
 }
 

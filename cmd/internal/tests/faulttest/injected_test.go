@@ -25,13 +25,13 @@ var buildWithSwitches = sync.OnceValues(func() (string, error) {
 	alter := func(file, old, replacement string) harness.Alteration {
 		return harness.Alteration{File: file, Old: old, New: replacement, Import: injectedPackage}
 	}
-	const judging = "verdict, accounts := n.compareWithPeers(n.alive, servers)"
+	const judging = "verdict, accounts := c.compareWithPeers(c.tasks.Alive, servers)"
 	return harness.BuildAltered(
 		harness.Alteration{File: "raftnode/internal/injected/injected.go", New: injectedSource},
 		alter("raftnode/internal/clock/clock.go", "time.Now()", "time.Now().Add(injected.Skew())"),
 		alter("raftnode/config.go", "vfs.Default", "vfs.FS(injected.Disk{FS: vfs.Default})"),
-		alter("raftnode/crosscheck.go", "if covered ||", "if injected.Unguarded || covered ||"),
-		alter("raftnode/crosscheck.go", judging, judging+"; if injected.Unguarded { verdict = compare.Verdict{} }"),
+		alter("raftnode/internal/consensus/guards.go", "if covered ||", "if injected.Unguarded || covered ||"),
+		alter("raftnode/internal/health/checker.go", judging, judging+"; if injected.Unguarded { verdict = compare.Verdict{} }"),
 	)
 })
 

@@ -1,4 +1,4 @@
-package raftnode
+package health
 
 import (
 	"context"
@@ -10,6 +10,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"example.com/cadastre/raftnode/internal/clock"
+	"example.com/cadastre/raftnode/internal/consensus"
+	"example.com/cadastre/raftnode/internal/findings"
+	"example.com/cadastre/raftnode/internal/machine"
+	"example.com/cadastre/raftnode/internal/members"
 	"example.com/cadastre/raftnode/internal/snapshots"
 	"example.com/cadastre/raftnode/internal/transport"
 )
@@ -27,26 +32,32 @@ type copyRequest struct {
 	Confirmed bool
 }
 
-func (n *Node) sendCopy(ctx context.Context, question []byte, to io.Writer) error {
+// Downloads returns the call by which a peer that needs a repair gets a copy.
+func (c *Checker) Downloads() map[string]transport.Download {
+	return map[string]transport.Download{copyCall: c.sendCopy}
+}
+
+func (c *Checker) sendCopy(ctx context.Context, question []byte, to io.Writer) error {
 	var request copyRequest
 	if err := json.Unmarshal(question, &request); err != nil {
 		return err
 	}
 	if request.Confirmed {
-		if _, _, err := n.enqueue(ctx, emptyParcel); err != nil {
+		barrier := machine.NewEntry(c.engine.Format(), clock.Now(), nil)
+		if err := c.engine.Await(ctx, func(running *raft.Raft) raft.Future { return running.Apply(barrier, consensus.LeaderPatience) }); err != nil {
 			return err
 		}
 	}
-	verdict, _ := n.compareWithPeers(ctx, n.servers())
+	verdict, _ := c.compareWithPeers(ctx, c.engine.Servers())
 	switch {
-	case !n.health.now().isSound() || verdict.Difference != "" && !verdict.Backed:
+	case !c.findings.Now().IsSound() || verdict.Difference != "" && !verdict.Backed:
 		return errors.New("it is not sound itself")
 	case request.Confirmed && !verdict.Backed:
 		return errors.New("no majority confirms its history")
-	case n.machine.Applied() < request.MinIndex:
+	case c.storage.Machine.Applied() < request.MinIndex:
 		return errors.New("it is behind this node")
 	}
-	return n.snapshots.SendCopy(to)
+	return c.engine.Snapshots.SendCopy(to)
 }
 
 var (
@@ -58,12 +69,12 @@ var (
 // claimRepair returns the peers that could give a copy, the leader last, unless
 // it is another node's turn. Each node shows its claim before it looks at the
 // others', so no two that reach each other both go on.
-func (n *Node) claimRepair(ctx context.Context, peers []raft.Server, confirmed bool) (sources []transport.Member, err error) {
+func (r *Repairer) claimRepair(ctx context.Context, peers []raft.Server, confirmed bool) (sources []transport.Member, err error) {
 	if len(peers) == 0 {
 		return nil, errNoPeer
 	}
-	n.health.note(func(f *findings) { f.claiming = true })
-	statuses := n.poll(ctx, peers)
+	r.findings.Note(func(f *findings.Findings) { f.Claiming = true })
+	statuses := members.PollPeers(ctx, r.calls, peers)
 	for _, peer := range peers {
 		switch status, member := statuses[peer.ID], transport.MemberAt(peer.Address); {
 		case status.Claiming:
@@ -75,7 +86,7 @@ func (n *Node) claimRepair(ctx context.Context, peers []raft.Server, confirmed b
 		}
 	}
 	switch {
-	case confirmed && (len(sources) == 0 || !n.othersAreMajority(statuses)):
+	case confirmed && (len(sources) == 0 || !r.othersAreMajority(statuses)):
 		return nil, errNoMajority
 	case len(sources) == 0:
 		return nil, errNoSoundPeer
@@ -84,21 +95,21 @@ func (n *Node) claimRepair(ctx context.Context, peers []raft.Server, confirmed b
 }
 
 // othersAreMajority keeps a node in Raft while its cluster needs it for the quorum.
-func (n *Node) othersAreMajority(statuses map[raft.ServerID]status) bool {
-	if n.raft() == nil {
+func (r *Repairer) othersAreMajority(statuses map[raft.ServerID]members.Status) bool {
+	if r.engine == nil {
 		return true // it is out of Raft already
 	}
-	servers := n.servers()
-	able := slices.DeleteFunc(n.others(servers), func(s raft.Server) bool { return !statuses[s.ID].canVote() })
-	return countVoters(able) > countVoters(servers)/2
+	servers := r.engine.Servers()
+	able := slices.DeleteFunc(r.engine.Others(servers), func(s raft.Server) bool { return !statuses[s.ID].CanVote() })
+	return consensus.CountVoters(able) > consensus.CountVoters(servers)/2
 }
 
 // fetchCopy returns the first copy that arrives whole, and whose it is.
-func (n *Node) fetchCopy(ctx context.Context, sources []transport.Member, request copyRequest) (received snapshots.Received, from string, failures error) {
+func (r *Repairer) fetchCopy(ctx context.Context, sources []transport.Member, request copyRequest) (received snapshots.Received, from string, failures error) {
 	for _, source := range sources {
-		err := n.calls.Download(ctx, source, copyCall, mustJSON(request), func(stream io.Reader) (err error) {
-			n.health.note(func(f *findings) { f.repairing = true })
-			received, err = snapshots.ReceiveCopy(n.dir, stream, n.config.MinFreeBytes, n.logger)
+		err := r.calls.Download(ctx, source, copyCall, transport.JSON(request), func(stream io.Reader) (err error) {
+			r.findings.Note(func(f *findings.Findings) { f.Repairing = true })
+			received, err = snapshots.ReceiveCopy(r.storage.Dir, stream, r.options.MinFreeBytes, r.options.Logger)
 			return err
 		})
 		if err == nil {

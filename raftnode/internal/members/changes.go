@@ -1,4 +1,4 @@
-package raftnode
+package members
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/consensus"
 	"example.com/cadastre/raftnode/internal/transport"
 )
 
@@ -37,54 +38,54 @@ const (
 // Remove takes a node out of the cluster. Like Promote and Demote it may be
 // called on any node, and refuses a change after which the healthy voters would
 // be no majority.
-func (n *Node) Remove(ctx context.Context, id string) error {
-	return n.change(ctx, change{Action: removeAction, ID: id})
+func (m *Manager) Remove(ctx context.Context, id string) error {
+	return m.change(ctx, change{Action: removeAction, ID: id})
 }
 
 // Promote gives a vote to a node that has caught up.
-func (n *Node) Promote(ctx context.Context, id string) error {
-	return n.change(ctx, change{Action: promoteAction, ID: id})
+func (m *Manager) Promote(ctx context.Context, id string) error {
+	return m.change(ctx, change{Action: promoteAction, ID: id})
 }
 
 // Demote makes a node a read replica, until it is promoted.
-func (n *Node) Demote(ctx context.Context, id string) error {
-	return n.change(ctx, change{Action: demoteAction, ID: id})
+func (m *Manager) Demote(ctx context.Context, id string) error {
+	return m.change(ctx, change{Action: demoteAction, ID: id})
 }
 
 // StepDown has the leader hand over to the healthy voter that is furthest on.
-func (n *Node) StepDown(ctx context.Context) error {
-	return n.change(ctx, change{Action: stepDownAction})
+func (m *Manager) StepDown(ctx context.Context) error {
+	return m.change(ctx, change{Action: stepDownAction})
 }
 
 // change carries c to the leader, and returns once this node can see its effect.
-func (n *Node) change(ctx context.Context, c change) error {
+func (m *Manager) change(ctx context.Context, c change) error {
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	c.Relayed = true
 	// A change outlasts a write's deadline, so it keeps its own context.
-	_, err := throughLeader(ctx, n, func(_ context.Context, reign *reign) (struct{}, error) {
-		if reign.mine {
-			return struct{}{}, n.reconfigure(ctx, c)
+	_, err := consensus.ThroughLeader(ctx, m.engine, func(_ context.Context, leadership *consensus.Leadership) (struct{}, error) {
+		if leadership.Mine {
+			return struct{}{}, m.reconfigure(ctx, c)
 		}
-		return struct{}{}, n.askChange(ctx, reign.leader, c)
+		return struct{}{}, m.askChange(ctx, leadership.Leader, c)
 	})
-	if err == nil && !n.isRemoved() {
+	if err == nil && !m.engine.IsRemoved() {
 		// Only a courtesy: the change is made, and this node may be far behind.
 		settling, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		_, _ = n.barrier(settling)
+		_, _ = m.options.Barrier(settling)
 	}
 	return err
 }
 
-func (n *Node) askChange(ctx context.Context, of transport.Member, c change) error {
-	answer, err := n.calls.Ask(ctx, of, changeCall, mustJSON(c))
+func (m *Manager) askChange(ctx context.Context, of transport.Member, c change) error {
+	answer, err := m.calls.Ask(ctx, of, changeCall, transport.JSON(c))
 	if err != nil {
-		return fromPeer(err)
+		return consensus.FromPeer(err)
 	}
 	var refusal *world.Rejection
 	if err := json.Unmarshal(answer, &refusal); err != nil {
-		return outcomeUnknown(err)
+		return consensus.OutcomeUnknown(err)
 	}
 	if refusal != nil {
 		return refusal
@@ -92,67 +93,67 @@ func (n *Node) askChange(ctx context.Context, of transport.Member, c change) err
 	return nil
 }
 
-func (n *Node) answerChange(ctx context.Context, question []byte) []byte {
+func (m *Manager) answerChange(ctx context.Context, question []byte) []byte {
 	var c change
 	err := json.Unmarshal(question, &c)
 	switch {
 	case err != nil:
-		err = world.Reject(world.Malformed, "the node %s cannot read the change: %v", n.self.ID, err)
+		err = world.Reject(world.Malformed, "the node %s cannot read the change: %v", m.options.Self.ID, err)
 	case c.Relayed:
-		err = n.reconfigure(ctx, c)
+		err = m.reconfigure(ctx, c)
 	default:
-		err = n.change(ctx, c)
+		err = m.change(ctx, c)
 	}
-	return mustJSON(asRejection(err))
+	return transport.JSON(consensus.AsRejection(err))
 }
 
 // reconfigure makes a change, on the leader.
-func (n *Node) reconfigure(ctx context.Context, c change) error {
+func (m *Manager) reconfigure(ctx context.Context, c change) error {
 	select {
-	case n.reconfiguring <- struct{}{}:
-		defer func() { <-n.reconfiguring }()
+	case m.reconfiguring <- struct{}{}:
+		defer func() { <-m.reconfiguring }()
 	case <-ctx.Done():
 		return world.Reject(world.Unavailable, "another change of membership is under way")
 	}
-	if !n.reign.Load().mine {
-		return errNotLeader
+	if !m.engine.Leadership().Mine {
+		return consensus.ErrNotLeader
 	}
 	switch c.Action {
 	case joinAction:
-		return n.admit(ctx, c.Member)
+		return m.admit(ctx, c.Member)
 	case updateAction:
-		return n.update(ctx, c.Member)
+		return m.update(ctx, c.Member)
 	case stepDownAction:
-		return n.handOver(ctx)
+		return m.HandOver(ctx)
 	case removeAction, promoteAction, demoteAction:
-		return n.changeRole(ctx, c.Action, c.ID)
+		return m.changeRole(ctx, c.Action, c.ID)
 	}
 	return world.Reject(world.Invalid, "the leader's build does not know the change %q", c.Action)
 }
 
-func (n *Node) changeRole(ctx context.Context, action action, id string) error {
-	servers := n.servers()
-	server, listed := findServer(servers, id)
+func (m *Manager) changeRole(ctx context.Context, action action, id string) error {
+	servers := m.engine.Servers()
+	server, listed := consensus.FindServer(servers, id)
 	if !listed {
 		return world.Reject(world.NotFound, "the cluster has no node %q", id)
 	}
 	votes, willVote := server.Suffrage == raft.Voter, action == promoteAction
 	if votes != willVote {
-		if err := checkQuorum(servers, n.poll(ctx, servers), server.ID, willVote); err != nil {
+		if err := checkQuorum(servers, m.Poll(ctx, servers), server.ID, willVote); err != nil {
 			return err
 		}
 	}
-	if id == n.self.ID && !willVote {
+	if id == m.options.Self.ID && !willVote {
 		// A leader who removed itself would leave the rest to time out and elect.
-		if err := n.handOver(ctx); err != nil {
+		if err := m.HandOver(ctx); err != nil {
 			return err
 		}
-		return errNotLeader
+		return consensus.ErrNotLeader
 	}
 
 	member := transport.MemberAt(server.Address)
 	member.Joining = false
-	return n.commitChange(ctx, string(action)+"d a node", id, func(r *raft.Raft) raft.Future {
+	return m.commitChange(ctx, string(action)+"d a node", id, func(r *raft.Raft) raft.Future {
 		switch {
 		case action == removeAction:
 			return r.RemoveServer(server.ID, 0, 0)
@@ -166,15 +167,15 @@ func (n *Node) changeRole(ctx context.Context, action action, id string) error {
 }
 
 // checkQuorum refuses to give or take a vote if the cluster would then stand still.
-func checkQuorum(servers []raft.Server, statuses map[raft.ServerID]status, id raft.ServerID, willVote bool) error {
-	if status := statuses[id]; willVote && !status.isHealthy() {
-		return world.Reject(world.Invalid, "the node %s is not fit to vote: %s", id, status.problem())
+func checkQuorum(servers []raft.Server, statuses map[raft.ServerID]Status, id raft.ServerID, willVote bool) error {
+	if status := statuses[id]; willVote && !status.IsHealthy() {
+		return world.Reject(world.Invalid, "the node %s is not fit to vote: %s", id, status.Summary())
 	}
 	var voters int
 	var unhealthy []raft.ServerID
 	for _, server := range servers {
 		if server.ID == id && willVote || server.ID != id && server.Suffrage == raft.Voter {
-			if voters++; !statuses[server.ID].canVote() {
+			if voters++; !statuses[server.ID].CanVote() {
 				unhealthy = append(unhealthy, server.ID)
 			}
 		}
@@ -188,10 +189,10 @@ func checkQuorum(servers []raft.Server, statuses map[raft.ServerID]status, id ra
 	return nil
 }
 
-func (n *Node) commitChange(ctx context.Context, done, id string, start func(*raft.Raft) raft.Future) error {
-	err := n.entries.await(ctx, func() raft.Future { return start(n.raft()) })
+func (m *Manager) commitChange(ctx context.Context, done, id string, start func(*raft.Raft) raft.Future) error {
+	err := m.engine.Await(ctx, start)
 	if err == nil {
-		n.logger.Info(done, "node", id)
+		m.options.Logger.Info(done, "node", id)
 	}
 	return err
 }

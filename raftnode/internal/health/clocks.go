@@ -1,12 +1,14 @@
-package raftnode
+package health
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/raftnode/internal/clock"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 const (
@@ -17,8 +19,8 @@ const (
 	maxTimeAhead = time.Minute
 )
 
-// skew says how this node's clock is wrong, if it is far from most voters' or from all the others'.
-func (n *Node) skew(servers []raft.Server, accounts []peerAccount) (how string) {
+// skewOf says how a node's clock is wrong, if it is far from most voters' or from all the others'.
+func skewOf(self string, servers []raft.Server, accounts []peerAccount) (how string) {
 	far := 0
 	for _, peer := range accounts {
 		if peer.server.Suffrage != raft.Voter || peer.offset.Abs() <= maxSkew {
@@ -30,21 +32,22 @@ func (n *Node) skew(servers []raft.Server, accounts []peerAccount) (how string) 
 		}
 		how = fmt.Sprintf("the node's clock is %s %s that of %s: check its time service", peer.offset.Abs().Round(time.Second), side, peer.server.ID)
 	}
-	if far > countVoters(servers)/2 || far == countVoters(n.others(servers)) {
+	others := slices.DeleteFunc(slices.Clone(servers), func(s raft.Server) bool { return string(s.ID) == self })
+	if far > consensus.CountVoters(servers)/2 || far == consensus.CountVoters(others) {
 		return how
 	}
 	return ""
 }
 
-// logTimeAhead returns by how much the newest event's time lies in the future.
-func (n *Node) logTimeAhead() time.Duration {
-	return max(0, n.machine.Mark().Time.UTC().Sub(clock.Now().UTC()))
+// LogTimeAhead returns by how much the newest event's time lies in the future.
+func (c *Checker) LogTimeAhead() time.Duration {
+	return max(0, c.storage.Machine.Mark().Time.UTC().Sub(clock.Now().UTC()))
 }
 
-func (n *Node) timeAhead() string {
-	if n.logTimeAhead() <= maxTimeAhead {
+func (c *Checker) timeAhead() string {
+	if c.LogTimeAhead() <= maxTimeAhead {
 		return ""
 	}
 	return fmt.Sprintf("log time is ahead of this node's clock, at %s: either this clock is behind, or a leader's once ran ahead. "+
-		"Events bear that time until it is reached; timers and allowances go by the leader's clock", n.machine.Mark().Time.UTC().Format(time.RFC3339))
+		"Events bear that time until it is reached; timers and allowances go by the leader's clock", c.storage.Machine.Mark().Time.UTC().Format(time.RFC3339))
 }

@@ -1,4 +1,4 @@
-package raftnode
+package writes
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/consensus"
 )
 
 const (
@@ -23,21 +24,21 @@ var errStepsUnseen = world.Reject(world.OutcomeUnknown,
 
 // takeSteps carries on, while this node leads, the work that is done in steps.
 // It has one step on its way at a time, so another write waits for one at most.
-func (n *Node) takeSteps(ctx context.Context) {
+func (p *Path) takeSteps(ctx context.Context) {
 	for ctx.Err() == nil {
-		changed := n.machine.Changed()
+		changed := p.machine.Changed()
 		var backlog projections.Backlog
-		err := n.readState(func(state *projections.State) { backlog = state.Backlog() })
+		err := p.readState(func(state *projections.State) { backlog = state.Backlog() })
 		if err == nil && backlog == (projections.Backlog{}) {
 			awaitChange(ctx, changed, nil)
 			continue
 		}
 		var result world.Result
 		if err == nil {
-			result, err = n.propose(ctx, world.Request{Actor: world.System, Command: &world.Step{}})
+			result, err = p.propose(ctx, world.Request{Actor: world.System, Command: &world.Step{}})
 		}
 		if err != nil || result.Rejection != nil { // The disk or the queue is full, or the lead is passing on.
-			awaitChange(ctx, nil, time.After(retryInterval))
+			awaitChange(ctx, nil, time.After(consensus.RetryInterval))
 		}
 	}
 }
@@ -54,38 +55,38 @@ func awaitChange(ctx context.Context, changed <-chan struct{}, expired <-chan ti
 	return false
 }
 
-func (n *Node) readState(read func(*projections.State)) error {
-	return replica{n}.Read(func(view *projections.View) error {
+func (p *Path) readState(read func(*projections.State)) error {
+	return replica{p}.Read(func(view *projections.View) error {
 		read(&view.State)
 		return nil
 	})
 }
 
-// awaitSteps returns once the work that a request began is complete, with a Seq
+// AwaitSteps returns once the work that a request began is complete, with a Seq
 // that covers its end. It goes by the state alone, so it does the same on any
 // node, and for a request that is repeated.
-func (n *Node) awaitSteps(ctx context.Context, request world.Request, result world.Result) (world.Result, error) {
+func (p *Path) AwaitSteps(ctx context.Context, request world.Request, result world.Result) (world.Result, error) {
 	if result.Rejection != nil {
 		return result, nil
 	}
 	var err error
 	switch command := request.Command.(type) {
 	case *world.Conditional:
-		return n.awaitSteps(ctx, world.Request{Command: command.Command}, result)
+		return p.AwaitSteps(ctx, world.Request{Command: command.Command}, result)
 	case *world.Group:
 		for i := 0; i < min(len(command.Commands), len(result.Results)) && err == nil; i++ {
-			result.Results[i], err = n.awaitSteps(ctx, world.Request{Command: command.Commands[i]}, result.Results[i])
+			result.Results[i], err = p.AwaitSteps(ctx, world.Request{Command: command.Commands[i]}, result.Results[i])
 			result.Seq = max(result.Seq, result.Results[i].Seq)
 		}
 	case *world.Erase:
-		result.Seq, err = n.awaitEnd(ctx, result.Seq, func(state *projections.State) (world.Seq, bool) {
+		result.Seq, err = p.awaitEnd(ctx, result.Seq, func(state *projections.State) (world.Seq, bool) {
 			end := state.ErasedAt(command.Player, result.Seq)
 			return end, end != 0 || !state.Erasing(command.Player)
 		})
 	case *world.Configure:
 		for _, stat := range leaderboardsAskedFor(command.Patch) {
 			if err == nil {
-				result.Seq, err = n.awaitEnd(ctx, result.Seq, func(state *projections.State) (world.Seq, bool) {
+				result.Seq, err = p.awaitEnd(ctx, result.Seq, func(state *projections.State) (world.Seq, bool) {
 					return state.FilledAt(stat), !state.Filling(stat)
 				})
 			}
@@ -98,14 +99,14 @@ func (n *Node) awaitSteps(ctx context.Context, request world.Request, result wor
 }
 
 // awaitEnd asks ended about each state from the event began on, until it reports an end.
-func (n *Node) awaitEnd(ctx context.Context, began world.Seq, ended func(*projections.State) (world.Seq, bool)) (world.Seq, error) {
+func (p *Path) awaitEnd(ctx context.Context, began world.Seq, ended func(*projections.State) (world.Seq, bool)) (world.Seq, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(n.alive, cancel)()
+	defer context.AfterFunc(p.tasks.Alive, cancel)()
 	for {
-		changed := n.machine.Changed()
+		changed := p.machine.Changed()
 		end, over := began, false
-		err := n.readState(func(state *projections.State) {
+		err := p.readState(func(state *projections.State) {
 			if state.Seq() >= began {
 				end, over = ended(state)
 			}
@@ -113,7 +114,7 @@ func (n *Node) awaitEnd(ctx context.Context, began world.Seq, ended func(*projec
 		if err == nil && over {
 			return max(began, end), nil
 		}
-		if n.draining.Load() || !awaitChange(ctx, changed, time.After(stepsPatience)) {
+		if p.findings.Now().Draining || !awaitChange(ctx, changed, time.After(stepsPatience)) {
 			return 0, errStepsUnseen
 		}
 	}
