@@ -153,39 +153,3 @@ func (d *Draft) Command(named world.PlayerID) world.Command {
 
 // Size returns about how many bytes the command takes.
 func (d *Draft) Size() int { return len(d.Args) + len(d.Result) + d.writtenBytes + 80*len(d.Reads) }
-
-// Call implements scripts.Host.
-func (d *Draft) Call(method string, arguments []byte) ([]byte, error) {
-	answer, err := methods[method](d, arguments)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(d.Reads) > MaxReads:
-		return nil, fmt.Errorf("a run may read %d cities, players, clans and timers", MaxReads)
-	case len(d.Commands) > MaxWrites || d.writtenBytes > MaxWriteBytes:
-		return nil, fmt.Errorf("a run may make %d writes, of %d MiB in all", MaxWrites, MaxWriteBytes>>20)
-	case d.Cost > rules.MaxRequestCost:
-		return nil, fmt.Errorf("a run may rewrite %d MiB of cities and stats, and each change to a city rewrites all of it", rules.MaxRequestCost>>20)
-	}
-	return answer, nil
-}
-
-var methods = map[string]func(*Draft, []byte) ([]byte, error){
-	"city": taking((*Draft).city), "saw": taking((*Draft).saw), "map": taking((*Draft).mapView),
-	"cities": taking((*Draft).cities), "stats": taking((*Draft).stats), "clan": taking((*Draft).clan),
-	"can": taking((*Draft).can), "place": taking((*Draft).place), "edit": taking((*Draft).edit),
-	"remove": taking((*Draft).remove), "transfer": taking((*Draft).transfer), "set_acl": taking((*Draft).setACL),
-	"add_stats": taking((*Draft).addStats), "schedule": taking((*Draft).schedule),
-	"cancel": taking((*Draft).cancel), "reject": taking((*Draft).reject),
-}
-
-// taking gives a method its arguments as a struct.
-func taking[A any](method func(*Draft, A) ([]byte, error)) func(*Draft, []byte) ([]byte, error) {
-	return func(d *Draft, text []byte) ([]byte, error) {
-		var arguments A
-		if err := world.Unmarshal(text, &arguments); err != nil {
-			return nil, err
-		}
-		return method(d, arguments)
-	}
-}

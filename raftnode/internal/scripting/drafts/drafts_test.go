@@ -26,7 +26,7 @@ type realm struct {
 }
 
 func newPool(t *testing.T) *scripts.Pool {
-	pool := scripts.NewPool()
+	pool := scripts.NewPool(Methods())
 	t.Cleanup(func() {
 		ended, cancel := context.WithCancel(context.Background())
 		cancel()

@@ -38,7 +38,7 @@ func answer(value any) ([]byte, error) { return json.Marshal(value, json.Determi
 func none() ([]byte, error) { return []byte(world.Null), nil }
 
 type keyed struct {
-	Key string `json:"key"`
+	Key string `json:"key" ctx:"required"`
 }
 
 // city is None for whatever names no city, so that one check covers all that a player may send.
@@ -59,8 +59,8 @@ func (d *Draft) cityView(spot world.Spot) []byte {
 	return projections.AppendCity(make([]byte, 0, 512), d.overlay.Settings().Grid, &city, true)
 }
 
-// saw is the use of a city that went ahead with the job.
-func (d *Draft) saw(a keyed) ([]byte, error) {
+// usedCity notes the read of a city that was sent with the job.
+func (d *Draft) usedCity(a keyed) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
 	d.read(ofCity(spot))
 	return nil, err
@@ -213,7 +213,7 @@ var rights = map[string]world.Right{"read": world.RightRead, "write": world.Righ
 
 func (d *Draft) can(a struct {
 	keyed
-	Right  string          `json:"right"`
+	Right  string          `json:"right" ctx:"required"`
 	Player *world.PlayerID `json:"player"`
 }) ([]byte, error) {
 	needed, known := rights[a.Right]

@@ -41,7 +41,7 @@ func refuse(err error) error { return refusal{*world.AsRejection(err)} }
 
 func (d *Draft) place(a struct {
 	keyed
-	Name    string         `json:"name"`
+	Name    string         `json:"name" ctx:"required"`
 	Data    world.JSON     `json:"data"`
 	Private world.JSON     `json:"private"`
 	ACL     world.ACL      `json:"acl"`
@@ -90,7 +90,7 @@ func (d *Draft) remove(a keyed) ([]byte, error) {
 
 func (d *Draft) transfer(a struct {
 	keyed
-	Owner world.PlayerID `json:"owner"`
+	Owner world.PlayerID `json:"owner" ctx:"required"`
 }) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
 	if err != nil {
@@ -117,8 +117,8 @@ func (d *Draft) setACL(a struct {
 
 func (d *Draft) addStats(a struct {
 	Deltas *world.Counters `json:"deltas"`
-	Values *world.Counters `json:"values"`
 	Player *world.PlayerID `json:"player"`
+	Values *world.Counters `json:"values"`
 }) ([]byte, error) {
 	player, err := d.whom(a.Player)
 	if err != nil {
@@ -132,8 +132,8 @@ func (d *Draft) addStats(a struct {
 }
 
 func (d *Draft) schedule(a struct {
-	Seconds world.JSON `json:"seconds"`
-	Batch   string     `json:"batch"`
+	Seconds world.JSON `json:"seconds" ctx:"required"`
+	Batch   string     `json:"batch" ctx:"required"`
 	Args    world.JSON `json:"args"`
 }) ([]byte, error) {
 	seconds, err := strconv.ParseFloat(string(a.Seconds), 64)
@@ -174,7 +174,7 @@ func newTimerID() string {
 
 // cancel answers whether the timer was pending, so that a script refunds only what it stopped.
 func (d *Draft) cancel(a struct {
-	ID world.TimerID `json:"id"`
+	ID world.TimerID `json:"id" ctx:"required"`
 }) ([]byte, error) {
 	if a.ID.Check() != nil {
 		return answer(false)
@@ -194,7 +194,7 @@ const maxDetailBytes = 1024
 var validCode = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 func (d *Draft) reject(a struct {
-	Code   world.Code `json:"code"`
+	Code   world.Code `json:"code" ctx:"required"`
 	Detail string     `json:"detail"`
 }) ([]byte, error) {
 	if !validCode.MatchString(string(a.Code)) {

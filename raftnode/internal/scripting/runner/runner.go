@@ -69,7 +69,8 @@ type Runner struct {
 
 // New returns a Runner, which needs Tend to be running.
 func New(node Node, logger *slog.Logger) *Runner {
-	return &Runner{node: node, journal: newJournal(logger), workers: scripts.NewPool(), reserve: scripts.NewPool(), alarm: newAlarm()}
+	methods := drafts.Methods()
+	return &Runner{node: node, journal: newJournal(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods), alarm: newAlarm()}
 }
 
 // Tend stops idle workers until the context ends, and then all.

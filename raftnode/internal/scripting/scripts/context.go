@@ -12,38 +12,10 @@ import (
 	"go.starlark.net/starlark"
 )
 
-// A method is one of ctx's that the host carries out.
-type method struct {
-	parameters []string // as starlark.UnpackArgs takes them: "?" marks the optional
-	// A method with no answer costs no round trip: the call travels with the next
-	// message. Starlark cannot catch an error, so a script cannot tell that the
-	// refusal of such a call comes late.
-	answers bool
-	writes  bool
-}
-
-var methods = map[string]method{
-	"city":   {parameters: []string{"key"}, answers: true},
-	"map":    {parameters: []string{"key"}, answers: true},
-	"cities": {parameters: []string{"player?", "after?", "limit?"}, answers: true},
-	"stats":  {parameters: []string{"player?"}, answers: true},
-	"clan":   {parameters: []string{"id?", "player?", "after?", "limit?"}, answers: true},
-	"can":    {parameters: []string{"key", "right", "player?"}, answers: true},
-
-	"place":     {parameters: []string{"key", "name", "data?", "private?", "acl?", "owner?"}, answers: true, writes: true},
-	"edit":      {parameters: []string{"key", "name?", "data?", "private?"}, writes: true},
-	"remove":    {parameters: []string{"key"}, writes: true},
-	"transfer":  {parameters: []string{"key", "owner"}, writes: true},
-	"set_acl":   {parameters: []string{"key", "read?", "write?", "manage?"}, writes: true},
-	"add_stats": {parameters: []string{"deltas?", "player?", "values?"}},
-	"schedule":  {parameters: []string{"seconds", "batch", "args?"}, answers: true},
-	"cancel":    {parameters: []string{"id"}, answers: true},
-	"reject":    {parameters: []string{"code", "detail?"}},
-}
-
 // A scriptContext is the ctx of one run.
 type scriptContext struct {
 	wire
+	methods       map[string]Method
 	values        values
 	player, timer string
 	nowMillis     int64
@@ -52,9 +24,9 @@ type scriptContext struct {
 	timers        int
 }
 
-func newContext(w wire, job message) *scriptContext {
+func newContext(w wire, methods map[string]Method, job message) *scriptContext {
 	now, _ := strconv.ParseInt(job.field(4), 10, 64)
-	return &scriptContext{wire: w, player: job.field(2), timer: job.field(3), nowMillis: now, cities: job.fields[6:]}
+	return &scriptContext{wire: w, methods: methods, player: job.field(2), timer: job.field(3), nowMillis: now, cities: job.fields[6:]}
 }
 
 func (*scriptContext) String() string        { return "<ctx>" }
@@ -63,8 +35,8 @@ func (*scriptContext) Freeze()               {}
 func (*scriptContext) Truth() starlark.Bool  { return true }
 func (*scriptContext) Hash() (uint32, error) { return 0, errors.New("unhashable type: ctx") }
 
-func (*scriptContext) AttrNames() []string {
-	return append(slices.Collect(maps.Keys(methods)), "now", "now_ms", "player", "random", "timer")
+func (c *scriptContext) AttrNames() []string {
+	return append(slices.Collect(maps.Keys(c.methods)), "now", "now_ms", "player", "random", "timer")
 }
 
 func (c *scriptContext) Attr(name string) (starlark.Value, error) {
@@ -80,7 +52,7 @@ func (c *scriptContext) Attr(name string) (starlark.Value, error) {
 	case "random":
 		return starlark.NewBuiltin(name, random), nil
 	}
-	if _, known := methods[name]; !known {
+	if _, known := c.methods[name]; !known {
 		return nil, nil // Starlark words the error, with a guess at what was meant
 	}
 	return starlark.NewBuiltin(name, c.call), nil
@@ -108,10 +80,10 @@ func random(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named 
 }
 
 func (c *scriptContext) call(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
-	name, m := b.Name(), methods[b.Name()]
-	given := make([]starlark.Value, len(m.parameters))
+	name, m := b.Name(), c.methods[b.Name()]
+	given := make([]starlark.Value, len(m.Parameters))
 	pairs := make([]any, 0, 2*len(given))
-	for i, parameter := range m.parameters {
+	for i, parameter := range m.Parameters {
 		pairs = append(pairs, parameter, &given[i])
 	}
 	if err := starlark.UnpackArgs(name, args, named, pairs...); err != nil {
@@ -121,48 +93,45 @@ func (c *scriptContext) call(thread *starlark.Thread, b *starlark.Builtin, args 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	position := callers(thread)
-	if m.writes {
+	return c.callHost(m, given, callers(thread), arguments)
+}
+
+func (c *scriptContext) callHost(m Method, given []starlark.Value, stack, arguments string) (starlark.Value, error) {
+	if m.ChangesCities {
 		c.cities = nil
 	}
-	if city, held := c.heldCity(given[0]); held && name == "city" {
-		c.post(tellKind, "saw", position, arguments)
-		return c.values.decode(city)
-	}
-	if name == "schedule" {
-		return c.schedule(position, arguments)
-	}
-	if m.answers {
-		answer, err := c.ask(askKind, name, position, arguments)
-		if err != nil {
-			return nil, err
-		}
-		return c.values.decode(answer)
-	}
-	if c.post(tellKind, name, position, arguments); name == "reject" {
+	switch m.Returns {
+	case ReturnsNone:
+		c.post(tellKind, m.Name, stack, arguments)
+		return starlark.None, nil
+	case ReturnsNever:
+		c.post(tellKind, m.Name, stack, arguments)
 		return nil, errStopped
+	case ReturnsTimerID:
+		return c.nextTimerID(m.Name, stack, arguments)
+	case ReturnsCity:
+		if city, held := c.heldCity(given[0]); held {
+			c.post(tellKind, UsedCity, stack, arguments)
+			return c.values.decode(city)
+		}
 	}
-	return starlark.None, nil
+	answer, err := c.ask(askKind, m.Name, stack, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return c.values.decode(answer)
 }
 
-// schedule asks only for the id of a run's first timer, so that a thousand cost one round trip.
-func (c *scriptContext) schedule(position, arguments string) (starlark.Value, error) {
-	if c.timers++; c.timers > 1 {
-		c.post(tellKind, "schedule", position, arguments)
+// nextTimerID asks only for the id of a run's first timer, so that a thousand cost one round trip.
+func (c *scriptContext) nextTimerID(method, stack, arguments string) (starlark.Value, error) {
+	c.timers++
+	if c.timers > 1 {
+		c.post(tellKind, method, stack, arguments)
 		return starlark.String(TimerID(c.firstTimer, c.timers)), nil
 	}
-	quoted, err := c.ask(askKind, "schedule", position, arguments)
+	quoted, err := c.ask(askKind, method, stack, arguments)
 	c.firstTimer = strings.Trim(quoted, `"`)
 	return starlark.String(c.firstTimer), err
-}
-
-// TimerID returns the id that a Host must give a run's nth timer, counted from 1.
-// It chooses the first, which must need no escape in JSON.
-func TimerID(first string, n int) string {
-	if n == 1 {
-		return first
-	}
-	return fmt.Sprintf("%s-%04d", first, n)
 }
 
 // callers returns where ctx was called from: a line for each call that is under
@@ -187,13 +156,13 @@ func (c *scriptContext) heldCity(key starlark.Value) (string, bool) {
 	return "", false
 }
 
-func (c *scriptContext) encodeArguments(m method, given []starlark.Value) (_ string, err error) {
+func (c *scriptContext) encodeArguments(m Method, given []starlark.Value) (_ string, err error) {
 	b := append(make([]byte, 0, 128), '{')
 	for i, value := range given {
 		if value == nil || value == starlark.None {
 			continue
 		}
-		name := strings.TrimSuffix(m.parameters[i], "?")
+		name := strings.TrimSuffix(m.Parameters[i], "?")
 		b = append(append(append(appendComma(b), '"'), name...), `":`...)
 		if b, err = c.values.encode(b, value, 0); err != nil {
 			return "", fmt.Errorf("%s: %w", name, err)

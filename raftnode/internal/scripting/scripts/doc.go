@@ -5,8 +5,8 @@
 // program, started again with an empty environment; importing the package is
 // enough to make a program, or a test, able to serve as one.
 //
-// The package knows the names and parameters of ctx's methods, and nothing of
-// what they mean: each call goes to a [Host] in the parent.
+// The package knows nothing of the world. A pool is given a [Method] for each
+// method of ctx, and each call of one goes to a [Host] in the parent.
 package scripts
 
 import "time"

@@ -19,8 +19,9 @@ var errClosed = errors.New("the node is shutting down")
 // A Pool lends workers, which it starts as they are needed. One script gets at
 // most half of them, so that a flood of calls to a slow one holds up no other.
 type Pool struct {
-	size  int64
-	slots *semaphore.Weighted
+	methods []Method
+	size    int64
+	slots   *semaphore.Weighted
 
 	mu     sync.Mutex
 	shares map[string]*share // only of scripts that have a caller
@@ -34,11 +35,13 @@ type share struct {
 	callers int
 }
 
-// NewPool returns a pool that suits this machine.
-func NewPool() *Pool { return newPool(min(max(2*runtime.GOMAXPROCS(0), 8), 32)) }
+// NewPool returns a pool that suits this machine, whose scripts find these methods in ctx.
+func NewPool(methods []Method) *Pool {
+	return newPool(methods, min(max(2*runtime.GOMAXPROCS(0), 8), 32))
+}
 
-func newPool(size int) *Pool {
-	return &Pool{size: int64(size), slots: semaphore.NewWeighted(int64(size)), shares: map[string]*share{}}
+func newPool(methods []Method, size int) *Pool {
+	return &Pool{methods: methods, size: int64(size), slots: semaphore.NewWeighted(int64(size)), shares: map[string]*share{}}
 }
 
 // Lend calls use with a worker for the named script, once one is free. Callers
@@ -93,7 +96,7 @@ func (p *Pool) take(ctx context.Context) (*Worker, error) {
 	if closed {
 		return nil, errClosed
 	}
-	return startWorker(ctx)
+	return startWorker(ctx, p.methods)
 }
 
 func (p *Pool) put(worker *Worker) {

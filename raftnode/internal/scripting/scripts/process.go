@@ -25,7 +25,7 @@ type Worker struct {
 	idleSince time.Time
 }
 
-func startWorker(ctx context.Context) (*Worker, error) {
+func startWorker(ctx context.Context, methods []Method) (*Worker, error) {
 	w, err := spawn()
 	if err != nil {
 		return nil, fmt.Errorf("starting a process for scripts: %w", err)
@@ -34,7 +34,10 @@ func startWorker(ctx context.Context) (*Worker, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	spare := context.AfterFunc(ctx, w.kill)
-	greeting, err := w.receive()
+	var greeting message
+	if err = w.sendMethods(methods); err == nil {
+		greeting, err = w.receive()
+	}
 	if !spare() || err != nil || greeting.kind != readyKind {
 		w.stop()
 		return nil, errors.Join(ctx.Err(), fmt.Errorf("a process for scripts did not start (%v): %s", w.command.ProcessState, w.stderr))

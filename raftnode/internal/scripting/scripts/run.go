@@ -20,7 +20,7 @@ type Job struct {
 	NowMillis     int64
 	Args          string // JSON
 	// Cities are answers to ctx.city that the script is likely to want, by key. Each
-	// saves a round trip. The host hears of those that are used, as the method "saw".
+	// saves a round trip. The host gets a call of UsedCity for each that is used.
 	Cities map[string]string
 }
 

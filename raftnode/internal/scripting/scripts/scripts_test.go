@@ -12,8 +12,15 @@ import (
 	"pgregory.net/rapid"
 )
 
+var testMethods = []Method{
+	{Name: "city", Parameters: []string{"key"}, Returns: ReturnsCity},
+	{Name: "edit", Parameters: []string{"key", "name?", "data?"}, ChangesCities: true},
+	{Name: "remove", Parameters: []string{"key"}, ChangesCities: true},
+	{Name: "reject", Parameters: []string{"code"}, Returns: ReturnsNever},
+}
+
 func testPool(t *testing.T, size int) *Pool {
-	pool := newPool(size)
+	pool := newPool(testMethods, size)
 	t.Cleanup(func() { pool.trim(true) })
 	return pool
 }

@@ -17,10 +17,11 @@ type message struct {
 
 // From the parent.
 const (
-	checkKind  = 'c' // name, hash
-	runKind    = 'r' // name, hash, player, timer, now, args, then pairs of a key and its city
-	answerKind = 'a' // JSON, or source
-	stopKind   = 's' // in place of an answer: the run is over
+	methodsKind = 'm' // the methods of ctx, as JSON; it comes first
+	checkKind   = 'c' // name, hash
+	runKind     = 'r' // name, hash, player, timer, now, args, then pairs of a key and its city
+	answerKind  = 'a' // JSON, or source
+	stopKind    = 's' // in place of an answer: the run is over
 )
 
 // From the worker.

@@ -34,6 +34,7 @@ func quit(reason error) {
 // A server is the worker's own side: it runs the jobs that come down the wire.
 type server struct {
 	wire
+	methods  map[string]Method
 	compiled *simplelru.LRU[[2]string, *compiled] // by name and hash
 	printed  int                                  // bytes, in this job
 }
@@ -50,6 +51,9 @@ func serve() error {
 	}
 	s := &server{wire: newWire(standardPipes())}
 	if s.compiled, err = simplelru.NewLRU[[2]string, *compiled](compiledScripts, nil); err != nil {
+		return err
+	}
+	if s.methods, err = s.receiveMethods(); err != nil {
 		return err
 	}
 	for err = s.send(readyKind); err == nil; {
@@ -78,7 +82,7 @@ func (s *server) do(job message) (result string, err error) {
 	if err != nil || job.kind == checkKind {
 		return "", err
 	}
-	ctx := newContext(s.wire, job)
+	ctx := newContext(s.wire, s.methods, job)
 	args, err := ctx.values.decode(job.field(5))
 	if err != nil {
 		return "", err
