@@ -1,7 +1,7 @@
 // Package claims queues the batches that contend for the same things, so that
 // each in turn runs on a world that the others leave alone.
 //
-// A claim is only courtesy among the callers of one leader: it saves runs, and
+// A claim only saves runs among the callers of one leader. It is not needed for safety:
 // the state machine checks every read whether or not it was claimed.
 //
 // A caller waits for all that it needs at once and holds nothing meanwhile, so
@@ -59,12 +59,12 @@ func (n Needs) With(other Needs) Needs {
 // A Table holds the claims. Its zero value is ready, and it keeps nothing of a
 // claim that has been released.
 type Table struct {
-	mu    sync.Mutex
-	lines map[world.Read]*line
+	mu     sync.Mutex
+	queues map[world.Read]*queue
 }
 
-// A line is those who hold one thing, and those who wait for it.
-type line struct {
+// A queue is those who hold one thing, and those who wait for it.
+type queue struct {
 	readers, writers int
 	waiting          []*Claim
 }
@@ -96,19 +96,19 @@ func (t *Table) Acquire(ctx context.Context, needs Needs, urgent bool) (claim *C
 func (t *Table) enter(c *Claim, urgent bool) (granted bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.lines == nil {
-		t.lines = map[world.Read]*line{}
+	if t.queues == nil {
+		t.queues = map[world.Read]*queue{}
 	}
 	for thing := range c.needs {
-		l := t.lines[thing]
-		if l == nil {
-			l = &line{}
-			t.lines[thing] = l
+		q := t.queues[thing]
+		if q == nil {
+			q = &queue{}
+			t.queues[thing] = q
 		}
 		if urgent {
-			l.waiting = slices.Insert(l.waiting, 0, c)
+			q.waiting = slices.Insert(q.waiting, 0, c)
 		} else {
-			l.waiting = append(l.waiting, c)
+			q.waiting = append(q.waiting, c)
 		}
 	}
 	if t.grant(c) {
@@ -121,21 +121,22 @@ func (t *Table) enter(c *Claim, urgent bool) (granted bool) {
 // grant makes a waiting claim held, unless it conflicts with a holder or with one ahead of it.
 func (t *Table) grant(c *Claim) bool {
 	for thing, use := range c.needs {
-		l := t.lines[thing]
-		if use.conflicts(l.heldFor()) {
+		q := t.queues[thing]
+		if use.conflicts(q.heldFor()) {
 			return false
 		}
-		for i := 0; l.waiting[i] != c; i++ {
-			if use.conflicts(l.waiting[i].needs[thing]) {
+		for i := 0; q.waiting[i] != c; i++ {
+			if use.conflicts(q.waiting[i].needs[thing]) {
 				return false
 			}
 		}
 	}
 	for thing, use := range c.needs {
-		t.lines[thing].leave(c)
-		t.lines[thing].count(use, +1)
+		t.queues[thing].leave(c)
+		t.queues[thing].count(use, +1)
 	}
-	if c.held = true; c.granted != nil {
+	c.held = true
+	if c.granted != nil {
 		close(c.granted)
 	}
 	return true
@@ -151,9 +152,9 @@ func (c *Claim) Release() {
 	defer t.mu.Unlock()
 	for thing, use := range c.needs {
 		if c.held {
-			t.lines[thing].count(use, -1)
+			t.queues[thing].count(use, -1)
 		} else {
-			t.lines[thing].leave(c)
+			t.queues[thing].leave(c)
 		}
 	}
 	for thing := range c.needs {
@@ -161,41 +162,41 @@ func (c *Claim) Release() {
 	}
 }
 
-// advance grants what it can in one line, and forgets the line if it is empty.
+// advance grants what it can in one queue, and forgets the queue if it is empty.
 func (t *Table) advance(thing world.Read) {
-	l := t.lines[thing]
-	for i, ahead := 0, l.heldFor(); i < len(l.waiting) && ahead != Reads|Writes; {
-		next := l.waiting[i]
+	q := t.queues[thing]
+	for i, ahead := 0, q.heldFor(); i < len(q.waiting) && ahead != Reads|Writes; {
+		next := q.waiting[i]
 		if next.needs[thing].conflicts(ahead) || !t.grant(next) {
 			i++
 		}
 		ahead |= next.needs[thing]
 	}
-	if l.heldFor() == 0 && len(l.waiting) == 0 {
-		delete(t.lines, thing)
+	if q.heldFor() == 0 && len(q.waiting) == 0 {
+		delete(t.queues, thing)
 	}
 }
 
-func (l *line) heldFor() (use Use) {
-	if l.readers > 0 {
+func (q *queue) heldFor() (use Use) {
+	if q.readers > 0 {
 		use |= Reads
 	}
-	if l.writers > 0 {
+	if q.writers > 0 {
 		use |= Writes
 	}
 	return use
 }
 
-func (l *line) count(use Use, change int) {
+func (q *queue) count(use Use, change int) {
 	if use&Reads != 0 {
-		l.readers += change
+		q.readers += change
 	}
 	if use&Writes != 0 {
-		l.writers += change
+		q.writers += change
 	}
 }
 
-func (l *line) leave(c *Claim) {
-	at := slices.Index(l.waiting, c)
-	l.waiting = slices.Delete(l.waiting, at, at+1)
+func (q *queue) leave(c *Claim) {
+	at := slices.Index(q.waiting, c)
+	q.waiting = slices.Delete(q.waiting, at, at+1)
 }

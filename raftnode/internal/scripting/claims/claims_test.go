@@ -60,8 +60,8 @@ func TestAClaimWaitsExactlyWhileAnotherIsInItsWay(t *testing.T) {
 		for _, claim := range live {
 			claim.Release()
 		}
-		if len(table.lines) > 0 {
-			t.Fatalf("%d lines are left", len(table.lines))
+		if len(table.queues) > 0 {
+			t.Fatalf("%d queues are left", len(table.queues))
 		}
 	})
 }
@@ -77,6 +77,6 @@ func TestACallerWhoGivesUpLeavesTheLine(t *testing.T) {
 	}
 	first.Release()
 	if _, waited, err := table.Acquire(impatient, needs, false); waited || err != nil {
-		t.Fatalf("the line is not free: %v", err)
+		t.Fatalf("the queue is not free: %v", err)
 	}
 }

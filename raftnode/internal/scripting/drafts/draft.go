@@ -1,4 +1,4 @@
-// Package drafts gives ctx its meaning. It runs a script against one moment of
+// Package drafts carries out the methods of ctx. It runs a script against one moment of
 // the world and a private overlay of the script's own writes, and returns what was
 // read and written as a command for the state machine to check. It commits nothing.
 package drafts
@@ -24,8 +24,8 @@ const (
 	MaxWriteBytes = 4 << 20
 )
 
-// A failure that took longer than this stands as of the moment that it saw, and
-// is not run again when what it read has moved: its caller is owed a quick answer.
+// A failure that took longer than this keeps no reads, so it is not run again when
+// what it read has changed. Its caller has waited long enough.
 const slowFailure = 50 * time.Millisecond
 
 // A Run asks for one run of a script.
@@ -87,7 +87,7 @@ func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
 
 var cityKeys = regexp.MustCompile(`Map(?:_\d\d?,\d\d?){3}`)
 
-// aheadBytes bounds what is sent on a guess.
+// aheadBytes bounds the cities that are sent with a job before the script asks for them.
 const aheadBytes = 16 << 10
 
 // citiesNamed returns the cities whose keys stand in the arguments, as most scripts begin by reading those.
@@ -107,8 +107,8 @@ func (d *Draft) Failed() bool {
 	return d.Failure != nil && !errors.As(d.Failure.Cause, new(refusal))
 }
 
-// Stood reports whether a result is that of this draft's command taking its course.
-func (d *Draft) Stood(result world.Result) bool {
+// Explains reports whether a result is this draft's own outcome, and not a stale run's or an earlier request's.
+func (d *Draft) Explains(result world.Result) bool {
 	if result.Rejection == nil {
 		return !result.Repeated
 	}

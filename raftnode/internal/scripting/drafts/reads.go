@@ -37,12 +37,12 @@ func answer(value any) ([]byte, error) { return json.Marshal(value, json.Determi
 
 func none() ([]byte, error) { return []byte(world.Null), nil }
 
-type keyed struct {
+type keyArgument struct {
 	Key string `json:"key" ctx:"required"`
 }
 
 // city is None for whatever names no city, so that one check covers all that a player may send.
-func (d *Draft) city(a keyed) ([]byte, error) {
+func (d *Draft) city(a keyArgument) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
 	if err != nil {
 		return none()
@@ -60,14 +60,14 @@ func (d *Draft) cityView(spot world.Spot) []byte {
 }
 
 // usedCity notes the read of a city that was sent with the job.
-func (d *Draft) usedCity(a keyed) ([]byte, error) {
+func (d *Draft) usedCity(a keyArgument) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
 	d.read(ofCity(spot))
 	return nil, err
 }
 
 // mapView notes no read of a map: every placement changes the world's.
-func (d *Draft) mapView(a keyed) ([]byte, error) {
+func (d *Draft) mapView(a keyArgument) ([]byte, error) {
 	key, err := world.ParseKey(a.Key)
 	switch {
 	case err != nil || d.overlay.Settings().Grid.Check(key) != nil:
@@ -212,7 +212,7 @@ func (d *Draft) whichClan(id *world.ClanID, named *world.PlayerID) (world.ClanID
 var rights = map[string]world.Right{"read": world.RightRead, "write": world.RightWrite, "manage": world.RightManage}
 
 func (d *Draft) can(a struct {
-	keyed
+	keyArgument
 	Right  string          `json:"right" ctx:"required"`
 	Player *world.PlayerID `json:"player"`
 }) ([]byte, error) {

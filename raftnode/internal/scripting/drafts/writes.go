@@ -18,7 +18,7 @@ import (
 	"example.com/cadastre/raftnode/internal/scripting/scripts"
 )
 
-// write puts a command to the rules. If they refuse it, that depends on the
+// write has the rules decide a command. If they refuse it, that depends on the
 // things that it would have changed, as if the script had read them.
 func (d *Draft) write(command world.Command, changes ...world.Read) error {
 	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, command)
@@ -36,11 +36,11 @@ func (d *Draft) write(command world.Command, changes ...world.Read) error {
 	return nil
 }
 
-// refuse gives a write that is wrong on its face the code that its route would.
+// refuse gives a write with a malformed argument the code that its HTTP route would.
 func refuse(err error) error { return refusal{*world.AsRejection(err)} }
 
 func (d *Draft) place(a struct {
-	keyed
+	keyArgument
 	Name    string         `json:"name" ctx:"required"`
 	Data    world.JSON     `json:"data"`
 	Private world.JSON     `json:"private"`
@@ -64,7 +64,7 @@ func (d *Draft) place(a struct {
 }
 
 func (d *Draft) edit(a struct {
-	keyed
+	keyArgument
 	Name    *string    `json:"name"`
 	Data    world.JSON `json:"data"`
 	Private world.JSON `json:"private"`
@@ -80,7 +80,7 @@ func (d *Draft) edit(a struct {
 	return nil, d.write(edit, ofCity(spot))
 }
 
-func (d *Draft) remove(a keyed) ([]byte, error) {
+func (d *Draft) remove(a keyArgument) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
 	if err != nil {
 		return nil, refuse(err)
@@ -89,7 +89,7 @@ func (d *Draft) remove(a keyed) ([]byte, error) {
 }
 
 func (d *Draft) transfer(a struct {
-	keyed
+	keyArgument
 	Owner world.PlayerID `json:"owner" ctx:"required"`
 }) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
@@ -105,7 +105,7 @@ func (d *Draft) ownerOf(spot world.Spot) world.Read {
 }
 
 func (d *Draft) setACL(a struct {
-	keyed
+	keyArgument
 	world.ACL
 }) ([]byte, error) {
 	spot, err := world.ParseSpot(a.Key)
@@ -147,7 +147,8 @@ func (d *Draft) schedule(a struct {
 	if err := rules.CheckTimerLimit(d.overlay, d.Player, d.Timer); err != nil {
 		return nil, refuse(err)
 	}
-	if d.timers++; d.timers == 1 {
+	d.timers++
+	if d.timers == 1 {
 		d.firstTimer = newTimerID()
 	}
 	id := world.TimerID(scripts.TimerID(d.firstTimer, d.timers))
@@ -180,7 +181,8 @@ func (d *Draft) cancel(a struct {
 		return answer(false)
 	}
 	timer := of(world.ReadTimer, a.ID)
-	if d.read(timer); d.overlay.Timer(a.ID).Version == 0 {
+	d.read(timer)
+	if d.overlay.Timer(a.ID).Version == 0 {
 		return answer(false)
 	}
 	if err := d.write(&world.CancelTimer{ID: a.ID}, timer); err != nil {

@@ -23,12 +23,12 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 	}
 	defer leave()
 
-	p, err := r.settle(ctx, task{waiting: waiting, compose: func(pressed bool) (p plan, err error) {
+	p, err := r.commit(ctx, task{waiting: waiting, compose: func(alone bool) (p plan, err error) {
 		pool := r.workers
-		if pressed {
+		if alone {
 			pool = r.reserve
 		}
-		// The worker first, so that the moment which it sees is fresh.
+		// Wait for the worker before reading, so that the script sees the newest state.
 		err = pool.Lend(waiting, call.Name, func(worker *scripts.Worker) error {
 			return r.node.Read(func(view *projections.View) error {
 				p = r.planCall(worker, &view.State, request)
@@ -40,8 +40,8 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 	if err != nil {
 		return world.Result{}, err
 	}
-	if len(p.drafts) > 0 && p.drafts[0].Stood(p.result) {
-		r.journal.ran(p.drafts[0])
+	if len(p.drafts) > 0 && p.drafts[0].Explains(p.result) {
+		r.runLog.ran(p.drafts[0])
 	}
 	return p.result, nil
 }
@@ -53,8 +53,8 @@ func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, requ
 	}
 	batch, player, err := rules.Admit(state, request.Actor, *call)
 	if err != nil {
-		// The log has the last word, as this node may have been deposed. A run of
-		// no version gets the same refusal there, or else is stale.
+		// This node may have lost the lead, so the state machine must confirm the refusal.
+		// A run without a version gets the same refusal there, or else is stale.
 		request.Command = &world.RunBatch{Call: world.Call{Name: call.Name, Player: call.Player}}
 		return plan{request: request}
 	}

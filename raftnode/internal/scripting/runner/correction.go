@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode/internal/rules"
@@ -32,7 +31,7 @@ type correction struct {
 func (r *Runner) correctDueTimes(ctx context.Context) {
 	for c := (correction{}); ctx.Err() == nil; {
 		next, retries, more := c, &world.Group{}, false
-		err := r.unapplied(r.node.Read(func(view *projections.View) (err error) {
+		err := r.asRejection(r.node.Read(func(view *projections.View) (err error) {
 			next.notice(view, r.stamp())
 			retries.Commands, more, err = next.collect(view)
 			return err
@@ -44,7 +43,7 @@ func (r *Runner) correctDueTimes(ctx context.Context) {
 			c = next
 		}
 		if err != nil || !more {
-			rest(ctx, correctionInterval)
+			pause(ctx, correctionInterval)
 		}
 	}
 }
@@ -66,7 +65,8 @@ func (c *correction) collect(view *projections.View) (retries []world.Command, m
 		if timer.Due >= reached || seen == correctionTimers {
 			return retries, timer.Due < reached, nil
 		}
-		if c.after, seen = timer.Timer, seen+1; timer.Version > c.seq {
+		c.after, seen = timer.Timer, seen+1
+		if timer.Version > c.seq {
 			continue
 		}
 		set, err := setAt(view, timer)
@@ -85,7 +85,7 @@ func setAt(view *projections.View, timer projections.PendingTimer) (world.Time, 
 	if timer.SetAt != 0 {
 		return timer.SetAt, nil
 	}
-	record, err := eventlog.Get(view.Log(), timer.Version)
+	record, err := view.EventLog().Get(timer.Version)
 	event, openErr := record.Open()
 	return event.Time, cmp.Or(err, openErr)
 }

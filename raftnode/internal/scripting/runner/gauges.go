@@ -50,29 +50,30 @@ const lagMemory = 10 * time.Minute
 // A lagMeter finds the oldest timer that should have fired. It remembers how far
 // it has come, so that it passes over a banned player's timers only once.
 type lagMeter struct {
-	mu      sync.Mutex
-	after   world.Timer
-	held    map[world.PlayerID]bool // whose timers it has passed over
-	horizon world.Time              // no later timer is due much before this
-	began   time.Time
+	mu     sync.Mutex
+	after  world.Timer
+	held   map[world.PlayerID]bool // whose timers it has passed over
+	cutoff world.Time              // no later timer is due much before this
+	began  time.Time
 }
 
 func (m *lagMeter) measure(state *projections.State, now world.Time) time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	outdated := time.Since(m.began) > lagMemory || now < m.horizon
+	outdated := time.Since(m.began) > lagMemory || now < m.cutoff
 	for player := range m.held {
 		outdated = outdated || !isHeld(state, player)
 	}
 	if outdated {
 		m.after, m.held, m.began = world.Timer{}, map[world.PlayerID]bool{}, time.Now()
 	}
-	m.horizon = min(now, state.Time())
+	m.cutoff = min(now, state.Time())
 	for timer := range state.ScanTimers(projections.TimerFilter{}, m.after) {
 		if timer.Due >= now || !m.held[timer.Player] && !isHeld(state, timer.Player) {
 			return time.Duration(max(now-timer.Due, 0)) * time.Millisecond
 		}
-		if m.held[timer.Player] = true; timer.Due < m.horizon.Add(-rules.ClockTolerance) {
+		m.held[timer.Player] = true
+		if timer.Due < m.cutoff.Add(-rules.ClockTolerance) {
 			m.after = timer
 		}
 	}

@@ -3,7 +3,7 @@
 // A script runs on the leader, outside the state machine, on one moment of the
 // world. The runner proposes what it did with the versions of what it read, and
 // runs it again if the state machine finds those stale. Nothing here is needed
-// for safety: two runners at once would only spoil each other's runs.
+// for safety: two runners at once would only make each other's runs stale.
 package runner
 
 import (
@@ -26,14 +26,14 @@ import (
 const (
 	// maxCalls is how many calls a node holds at once, running or waiting.
 	maxCalls = 4096
-	// patience is how long a call may wait for workers and for its turn.
-	patience = 3500 * time.Millisecond
+	// maxWait is how long a call may wait for workers and for its turn.
+	maxWait = 3500 * time.Millisecond
 )
 
 var (
-	errCrowded = world.Reject(world.Unavailable, "too many batches are being called; this one changed nothing")
-	errWaited  = world.Reject(world.Unavailable, "the batch waited too long for its turn, and changed nothing")
-	errCannot  = world.Reject(world.Unavailable, "the node cannot run scripts just now, and its log says why; nothing was changed")
+	errTooManyCalls  = world.Reject(world.Unavailable, "too many batches are being called; this one changed nothing")
+	errWaitedTooLong = world.Reject(world.Unavailable, "the batch waited too long for its turn, and changed nothing")
+	errCannotRun     = world.Reject(world.Unavailable, "the node cannot run scripts just now, and its log says why; nothing was changed")
 )
 
 // A Node is what a Runner needs of its replica.
@@ -56,21 +56,21 @@ type Propose func(context.Context, world.Request) (world.Result, error)
 
 // A Runner is safe for concurrent use.
 type Runner struct {
-	node    Node
-	journal *journal
-	// The reserve is for runs that others wait on, and that so must not queue
-	// behind callers: a timer's, and one for which all writes are held back.
+	node   Node
+	runLog *runLog
+	// The reserve is for runs that others wait on, which must not queue behind
+	// callers: a timer's, and one for which all writes are held back.
 	workers, reserve *scripts.Pool
 	claims           claims.Table
 	calls            atomic.Int64
-	alarm            alarm
-	firing           sync.Mutex // two leads of one node can overlap
+	sleeper          sleeper
+	firing           sync.Mutex // FireTimers may be called for a new term before it returns for the last
 }
 
 // New returns a Runner, which needs Tend to be running.
 func New(node Node, logger *slog.Logger) *Runner {
 	methods := drafts.Methods()
-	return &Runner{node: node, journal: newJournal(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods), alarm: newAlarm()}
+	return &Runner{node: node, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods), sleeper: newSleeper()}
 }
 
 // Tend stops idle workers until the context ends, and then all.
@@ -81,29 +81,29 @@ func (r *Runner) Tend(ctx context.Context) {
 	pools.Wait()
 }
 
-// admit counts a call in, and returns the context that bounds its waiting.
+// admit counts a call against maxCalls, and returns the context that bounds its waiting.
 func (r *Runner) admit(ctx context.Context) (waiting context.Context, leave func(), err error) {
 	if r.calls.Add(1) > maxCalls {
 		r.calls.Add(-1)
-		return nil, nil, errCrowded
+		return nil, nil, errTooManyCalls
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, maxWait)
 	return waiting, func() {
 		cancel()
 		r.calls.Add(-1)
 	}, nil
 }
 
-// unapplied words an error that came before anything was proposed.
-func (r *Runner) unapplied(err error) error {
+// asRejection turns an error that came before anything was proposed into the answer for the caller.
+func (r *Runner) asRejection(err error) error {
 	switch {
 	case err == nil, world.AsRejection(err) != nil:
 		return err
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return errWaited
+		return errWaitedTooLong
 	}
-	r.journal.trouble(err)
-	return errCannot
+	r.runLog.nodeError(err)
+	return errCannotRun
 }
 
 // stamp is what an entry proposed at once would have.

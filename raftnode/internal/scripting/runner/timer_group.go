@@ -21,30 +21,30 @@ const (
 	groupTime   = 20 * time.Millisecond
 )
 
-// A timerGroup is the first few timers that are due in a lane. Each runs on what those
+// A timerGroup is the first few timers that are due in a cursor. Each runs on what those
 // before it did, and all commit as one, so a thousand that hit one city need few commits.
 type timerGroup struct {
 	*timerLoop
-	lane *lane
-	// A failure that read nothing stands in any later plan. The slow ones are such.
+	cursor *cursor
+	// failures holds those that read nothing, which a later plan need not run again. Slow failures keep no reads.
 	failures map[world.TimerID]*drafts.Draft
 	costs    map[world.PlayerID]time.Duration
 }
 
-func newTimerGroup(loop *timerLoop, in *lane) *timerGroup {
+func newTimerGroup(loop *timerLoop, in *cursor) *timerGroup {
 	return &timerGroup{loop, in, map[world.TimerID]*drafts.Draft{}, map[world.PlayerID]time.Duration{}}
 }
 
 func (g *timerGroup) compose(ctx context.Context) (p plan, err error) {
 	err = g.node.Read(func(view *projections.View) error {
 		state, began, size, cost := view.Fork(), time.Now(), 0, 0
-		horizon := min(g.horizon, clock.Now())
-		for place, taken := range g.lane.scan(&view.State) {
-			if place.Due >= horizon || view.Settings().Paused || began.Before(g.lane.restsUntil) {
+		cutoff := min(g.cutoff, clock.Now())
+		for place, taken := range g.cursor.scan(&view.State) {
+			if place.Due >= cutoff || view.Settings().Paused || began.Before(g.cursor.waitsUntil) {
 				break
 			}
 			// One before it may have cancelled it.
-			if taken && g.runsIn(state, g.lane, place) && state.Timer(place.ID).Version != 0 {
+			if taken && g.runsIn(state, g.cursor, place) && state.Timer(place.ID).Version != 0 {
 				draft, err := g.run(ctx, state, state.Timer(place.ID))
 				if err != nil {
 					return err
@@ -53,7 +53,7 @@ func (g *timerGroup) compose(ctx context.Context) (p plan, err error) {
 					p.drafts, size, cost = append(p.drafts, draft), size+draft.Size(), cost+draft.Cost
 				}
 			}
-			// Passing over timers takes time too, but the lane's first one is always tried.
+			// Passing over timers takes time too, but the cursor's first one is always tried.
 			if len(p.drafts) == groupTimers || size > groupBytes || cost > rules.MaxEntryCost || len(g.costs) > 0 && time.Since(began) > groupTime {
 				break
 			}
@@ -93,13 +93,13 @@ func (g *timerGroup) run(ctx context.Context, state *projections.State, timer pr
 	case !stamp.Format.KeepsFailedTimers():
 		draft.Args, draft.Reads, draft.Needs = "", nil, nil
 		g.unrecorded[timer.ID] = draft
-		g.journal.unrecorded(draft)
+		g.runLog.unrecorded(draft)
 		return nil, nil
 	case apply() == nil:
 		return draft, nil
 	}
 	// It needs something that will be there later. The player's other timers wait behind it.
-	g.setAside(timer.Player).restsUntil = time.Now().Add(heldPause)
+	g.setAside(timer.Player).waitsUntil = time.Now().Add(heldPause)
 	return nil, nil
 }
 
@@ -143,7 +143,8 @@ func (p *plan) combine(base *projections.State) {
 	for _, draft := range p.drafts {
 		for thing, use := range draft.Needs {
 			unread := p.needs[thing]&claims.Reads == 0
-			if p.needs[thing] |= use; unread && use&claims.Reads != 0 {
+			p.needs[thing] |= use
+			if unread && use&claims.Reads != 0 {
 				thing.Version = base.Version(thing)
 				reads = append(reads, thing)
 			}

@@ -11,7 +11,7 @@ import (
 
 // Check returns a rejection unless a script compiles. Any node can tell.
 func (r *Runner) Check(ctx context.Context, script world.Script) error {
-	return r.rehearse(ctx, script.Name, func(worker *scripts.Worker) error {
+	return r.lendForTrial(ctx, script.Name, func(worker *scripts.Worker) error {
 		if failure := worker.Check(scripts.Script{Name: script.Name, Hash: script.Hash(), Source: script.Source}); failure != nil {
 			return world.Reject(world.Invalid, "the script does not compile: %s", failure.Summary)
 		}
@@ -19,15 +19,15 @@ func (r *Runner) Check(ctx context.Context, script world.Script) error {
 	})
 }
 
-// rehearse lends a worker for a run that commits nothing. Such runs share a part
-// of the pool that is no batch's, so that a flood of calls cannot keep out its cure.
-func (r *Runner) rehearse(ctx context.Context, name string, use func(*scripts.Worker) error) error {
+// lendForTrial lends a worker for a run that commits nothing. Such runs have their own
+// quota of workers, so that a flood of calls to a bad script cannot keep an admin from replacing it.
+func (r *Runner) lendForTrial(ctx context.Context, name string, use func(*scripts.Worker) error) error {
 	if err := world.CheckBatchName(name); err != nil {
 		return err
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	return r.unapplied(r.reserve.Lend(waiting, "", use))
+	return r.asRejection(r.reserve.Lend(waiting, "", use))
 }
 
 // A Trial is what a call would do.
@@ -44,10 +44,11 @@ func (r *Runner) Try(ctx context.Context, by world.Actor, call world.Call, sourc
 	if err := call.Check(); err != nil {
 		return trial, err
 	}
-	err = r.rehearse(ctx, call.Name, func(worker *scripts.Worker) error {
+	err = r.lendForTrial(ctx, call.Name, func(worker *scripts.Worker) error {
 		return r.node.Read(func(view *projections.View) error {
 			state := view.Fork()
-			if trial.Seq = view.Seq(); source != "" {
+			trial.Seq = view.Seq()
+			if source != "" {
 				// Stored, so that it can schedule itself.
 				store := &world.StoreBatch{Script: world.Script{Name: call.Name, Source: source}}
 				rules.Apply(state, r.stamp(), world.Request{Actor: world.System, Command: store})
@@ -57,7 +58,8 @@ func (r *Runner) Try(ctx context.Context, by world.Actor, call world.Call, sourc
 			if len(p.drafts) == 0 {
 				return trial.Result.Rejection
 			}
-			if trial.Printed = p.drafts[0].Printed; p.drafts[0].Failure != nil {
+			trial.Printed = p.drafts[0].Printed
+			if p.drafts[0].Failure != nil {
 				trial.Traceback = traceback(p.drafts[0].Failure)
 			}
 			return nil

@@ -110,7 +110,7 @@ func (c *scriptContext) callHost(m Method, given []starlark.Value, stack, argume
 	case ReturnsTimerID:
 		return c.nextTimerID(m.Name, stack, arguments)
 	case ReturnsCity:
-		if city, held := c.heldCity(given[0]); held {
+		if city, held := c.citySentAhead(given[0]); held {
 			c.post(tellKind, UsedCity, stack, arguments)
 			return c.values.decode(city)
 		}
@@ -147,7 +147,7 @@ func callers(thread *starlark.Thread) string {
 
 const inFunction = ": in "
 
-func (c *scriptContext) heldCity(key starlark.Value) (string, bool) {
+func (c *scriptContext) citySentAhead(key starlark.Value) (string, bool) {
 	for pair := range slices.Chunk(c.cities, 2) {
 		if key == starlark.String(pair[0]) {
 			return pair[1], true

@@ -59,7 +59,8 @@ func (g *guard) watch() {
 			if began == nil {
 				break
 			}
-			if checkMemory(); time.Since(*began) > 3*MaxDuration {
+			checkMemory()
+			if time.Since(*began) > 3*MaxDuration {
 				quit(errors.New("the parent has gone"))
 			}
 		}

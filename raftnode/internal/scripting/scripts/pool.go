@@ -24,13 +24,13 @@ type Pool struct {
 	slots   *semaphore.Weighted
 
 	mu     sync.Mutex
-	shares map[string]*share // only of scripts that have a caller
+	quotas map[string]*quota // only of scripts that have a caller
 	idle   []*Worker         // the last used is last, and the first to be lent
 	closed bool
 }
 
-// A share is one script's half of the pool.
-type share struct {
+// A quota is one script's half of the pool.
+type quota struct {
 	slots   *semaphore.Weighted
 	callers int
 }
@@ -41,15 +41,15 @@ func NewPool(methods []Method) *Pool {
 }
 
 func newPool(methods []Method, size int) *Pool {
-	return &Pool{methods: methods, size: int64(size), slots: semaphore.NewWeighted(int64(size)), shares: map[string]*share{}}
+	return &Pool{methods: methods, size: int64(size), slots: semaphore.NewWeighted(int64(size)), quotas: map[string]*quota{}}
 }
 
 // Lend calls use with a worker for the named script, once one is free. Callers
 // are served in order. The context bounds only the wait.
 func (p *Pool) Lend(ctx context.Context, script string, use func(*Worker) error) error {
-	share := p.join(script)
-	defer p.leave(script, share)
-	for _, slots := range []*semaphore.Weighted{share.slots, p.slots} {
+	quota := p.join(script)
+	defer p.leave(script, quota)
+	for _, slots := range []*semaphore.Weighted{quota.slots, p.slots} {
 		if err := slots.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -63,21 +63,22 @@ func (p *Pool) Lend(ctx context.Context, script string, use func(*Worker) error)
 	return use(worker)
 }
 
-func (p *Pool) join(script string) *share {
+func (p *Pool) join(script string) *quota {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.shares[script] == nil {
-		p.shares[script] = &share{slots: semaphore.NewWeighted(p.size / 2)}
+	if p.quotas[script] == nil {
+		p.quotas[script] = &quota{slots: semaphore.NewWeighted(p.size / 2)}
 	}
-	p.shares[script].callers++
-	return p.shares[script]
+	p.quotas[script].callers++
+	return p.quotas[script]
 }
 
-func (p *Pool) leave(script string, s *share) {
+func (p *Pool) leave(script string, q *quota) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.callers--; s.callers == 0 {
-		delete(p.shares, script)
+	q.callers--
+	if q.callers == 0 {
+		delete(p.quotas, script)
 	}
 }
 
@@ -85,7 +86,8 @@ func (p *Pool) take(ctx context.Context) (*Worker, error) {
 	p.mu.Lock()
 	for len(p.idle) > 0 {
 		worker := p.idle[len(p.idle)-1]
-		if p.idle = p.idle[:len(p.idle)-1]; worker.usable() {
+		p.idle = p.idle[:len(p.idle)-1]
+		if worker.usable() {
 			p.mu.Unlock()
 			return worker, nil
 		}

@@ -12,7 +12,7 @@ import (
 
 const startTimeout = 10 * time.Second
 
-// A Worker is the parent's hold on one process. It runs one script at a time.
+// A Worker is the parent's handle of one process. It runs one script at a time.
 type Worker struct {
 	wire
 	command *exec.Cmd
@@ -33,12 +33,12 @@ func startWorker(ctx context.Context, methods []Method) (*Worker, error) {
 	// Starting is not charged to the first script.
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	spare := context.AfterFunc(ctx, w.kill)
+	cancelKill := context.AfterFunc(ctx, w.kill)
 	var greeting message
 	if err = w.sendMethods(methods); err == nil {
 		greeting, err = w.receive()
 	}
-	if !spare() || err != nil || greeting.kind != readyKind {
+	if !cancelKill() || err != nil || greeting.kind != readyKind {
 		w.stop()
 		return nil, errors.Join(ctx.Err(), fmt.Errorf("a process for scripts did not start (%v): %s", w.command.ProcessState, w.stderr))
 	}

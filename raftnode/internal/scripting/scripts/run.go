@@ -24,7 +24,7 @@ type Job struct {
 	Cities map[string]string
 }
 
-// MaxCities is how many cities may go ahead with a Job.
+// MaxCities is how many cities may be sent with a Job.
 const MaxCities = 8
 
 // A Host carries out the calls of ctx, in order.
@@ -48,7 +48,7 @@ type Failure struct {
 	// Cause is the host's error, if that is what ended the run.
 	Cause error
 	// Killed says that the process was ended from outside, by the kill timer or
-	// otherwise, which can befall a good script on a bad machine.
+	// otherwise, which can happen to a good script on an overloaded machine.
 	Killed bool
 }
 
@@ -56,7 +56,7 @@ func (f *Failure) Error() string { return f.Summary }
 
 // Check compiles a script, runs its top level, and looks for its function run.
 func (w *Worker) Check(script Script) *Failure {
-	_, failure := w.converse(script, nil, checkKind, []string{script.Name, script.Hash})
+	_, failure := w.exchange(script, nil, checkKind, []string{script.Name, script.Hash})
 	return failure
 }
 
@@ -66,10 +66,11 @@ func (w *Worker) Run(job Job, host Host) (Output, *Failure) {
 	for key, city := range job.Cities {
 		fields = append(fields, key, city)
 	}
-	return w.converse(job.Script, host, runKind, fields)
+	return w.exchange(job.Script, host, runKind, fields)
 }
 
-func (w *Worker) converse(script Script, host Host, kind byte, fields []string) (Output, *Failure) {
+// exchange sends a job, and answers the worker until the job ends.
+func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) (Output, *Failure) {
 	killer := time.AfterFunc(MaxDuration, func() {
 		w.overdue.Store(true)
 		w.kill()
@@ -113,8 +114,9 @@ func (w *Worker) converse(script Script, host Host, kind byte, fields []string) 
 			err = errGarbled
 		}
 	}
-	if w.stop(); refused == nil {
-		refused = w.postMortem()
+	w.stop()
+	if refused == nil {
+		refused = w.exitFailure()
 	}
 	return Output{Printed: validText(printed)}, refused
 }
@@ -126,28 +128,28 @@ func callHost(host Host, m message) ([]byte, *Failure) {
 		return answer, nil
 	}
 	calls := strings.Split(strings.TrimSuffix(m.field(1), "\n"), "\n")
-	position := calls[0][:max(strings.LastIndex(calls[0], inFunction), 0)]
+	location := calls[0][:max(strings.LastIndex(calls[0], inFunction), 0)]
 	slices.Reverse(calls)
 	return nil, &Failure{
-		Summary:   fmt.Sprintf("%s: ctx.%s: %v", position, method, err),
+		Summary:   fmt.Sprintf("%s: ctx.%s: %v", location, method, err),
 		Traceback: validText(fmt.Sprintf("Traceback (most recent call last):\n  %s\nError in ctx.%s: %v", strings.Join(calls, "\n  "), method, err)),
 		Cause:     err,
 	}
 }
 
-// wantOfMemory is how the guard, Go's runtime and the race detector each report it.
-var wantOfMemory = regexp.MustCompile(`out of memory|stack overflow|address space collisions|failed to allocate 0x`)
+// outOfMemory is how the guard, Go's runtime and the race detector each report it.
+var outOfMemory = regexp.MustCompile(`out of memory|stack overflow|address space collisions|failed to allocate 0x`)
 
-// postMortem says why a worker that has been stopped fell silent.
-func (w *Worker) postMortem() *Failure {
-	lastWords := validText(w.stderr)
+// exitFailure says why a worker, which has been stopped, gave no answer.
+func (w *Worker) exitFailure() *Failure {
+	stderr := validText(w.stderr)
 	switch {
-	case wantOfMemory.MatchString(lastWords):
+	case outOfMemory.MatchString(stderr):
 		return &Failure{Summary: errMemory.Error()}
 	case w.overdue.Load():
 		return &Failure{Summary: fmt.Sprintf("the script ran for more than %s", MaxDuration), Killed: true}
 	}
-	return &Failure{Summary: fmt.Sprintf("the script's process ended (%v)", w.command.ProcessState), Traceback: lastWords, Killed: true}
+	return &Failure{Summary: fmt.Sprintf("the script's process ended (%v)", w.command.ProcessState), Traceback: stderr, Killed: true}
 }
 
 func validText[T ~string | ~[]byte](text T) string {

@@ -258,7 +258,7 @@ func TestAWorkerHasNoEnvironment(t *testing.T) {
 func TestOneScriptLeavesWorkersForOthers(t *testing.T) {
 	pool := testPool(t, 2)
 	lend(t, pool, func(*Worker) {
-		if pool.shares["test"].slots.TryAcquire(1) {
+		if pool.quotas["test"].slots.TryAcquire(1) {
 			t.Error("one script could take the whole pool")
 		}
 		if err := pool.Lend(t.Context(), "other", func(*Worker) error { return nil }); err != nil {
@@ -266,7 +266,7 @@ func TestOneScriptLeavesWorkersForOthers(t *testing.T) {
 		}
 	})
 	pool.trim(true)
-	if err := pool.Lend(t.Context(), "late", nil); !errors.Is(err, errClosed) || len(pool.idle)+len(pool.shares) > 0 {
-		t.Errorf("a closed pool gives %v, and holds %d workers and %d shares", err, len(pool.idle), len(pool.shares))
+	if err := pool.Lend(t.Context(), "late", nil); !errors.Is(err, errClosed) || len(pool.idle)+len(pool.quotas) > 0 {
+		t.Errorf("a closed pool gives %v, and holds %d workers and %d quotas", err, len(pool.idle), len(pool.quotas))
 	}
 }

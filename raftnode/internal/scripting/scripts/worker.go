@@ -21,7 +21,7 @@ func init() {
 	if len(os.Args) != 2 || os.Args[1] != workerArgument {
 		return
 	}
-	// This goroutine is tied to a thread during init, which makes each switch to it dear.
+	// This goroutine is tied to a thread during init, which makes each switch to it slow.
 	go func() { quit(serve()) }()
 	select {}
 }

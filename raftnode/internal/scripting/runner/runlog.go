@@ -15,27 +15,27 @@ import (
 	"example.com/cadastre/raftnode/internal/scripting/scripts"
 )
 
-// Players can make a script fail at will, so each batch has a ration of the log.
+// Players can make a script fail at will, so the lines that each batch may log are limited.
 const (
-	logBurst     = 20
-	logInterval  = time.Second
-	logRationsOf = 1024 // batches
+	logBurst       = 20
+	logInterval    = time.Second
+	limitedBatches = 1024
 )
 
-// A journal tells the operator what scripts did.
-type journal struct {
+// A runLog tells the operator what scripts did, in log lines and counters.
+type runLog struct {
 	logger    *slog.Logger
 	runs      *prometheus.CounterVec
 	conflicts prometheus.Counter
 
-	mu      sync.Mutex
-	rations *simplelru.LRU[string, *rate.Limiter]
+	mu       sync.Mutex
+	limiters *simplelru.LRU[string, *rate.Limiter]
 }
 
-func newJournal(logger *slog.Logger) *journal {
-	rations, _ := simplelru.NewLRU[string, *rate.Limiter](logRationsOf, nil) // fails only for a size below 1
-	return &journal{
-		logger: logger, rations: rations,
+func newRunLog(logger *slog.Logger) *runLog {
+	limiters, _ := simplelru.NewLRU[string, *rate.Limiter](limitedBatches, nil) // fails only for a size below 1
+	return &runLog{
+		logger: logger, limiters: limiters,
 		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "cadastre_batch_runs_total",
 			Help: "Runs that this node settled as leader, by cause (call, timer) and outcome (committed, rejected, failed).",
@@ -49,11 +49,11 @@ func newJournal(logger *slog.Logger) *journal {
 
 // Metrics returns the runner's Prometheus collectors.
 func (r *Runner) Metrics() []prometheus.Collector {
-	return append(timerGauges(r.node), r.journal.runs, r.journal.conflicts)
+	return append(timerGauges(r.node), r.runLog.runs, r.runLog.conflicts)
 }
 
-// ran notes a draft that has taken its course.
-func (j *journal) ran(d *drafts.Draft) {
+// ran notes a draft whose outcome has been committed.
+func (l *runLog) ran(d *drafts.Draft) {
 	cause, outcome := "call", "committed"
 	if d.Timer != "" {
 		cause = "timer"
@@ -61,34 +61,34 @@ func (j *journal) ran(d *drafts.Draft) {
 	switch {
 	case d.Failed():
 		outcome = "failed"
-		j.explain(d, "a batch failed")
+		l.logFailure(d, "a batch failed")
 	case d.Failure != nil && d.Timer != "" && !d.Refusal().ByBatch:
 		outcome = "failed"
-		j.explain(d, "a batch failed, as one of its writes was refused")
+		l.logFailure(d, "a batch failed, as one of its writes was refused")
 	case d.Failure != nil:
 		outcome = "rejected"
 		// A caller is told a script's own reason. A timer has no caller.
 		if d.Timer != "" || !d.Refusal().ByBatch {
-			j.explain(d, "a batch was refused")
+			l.logFailure(d, "a batch was refused")
 		}
 	}
-	j.runs.WithLabelValues(cause, outcome).Inc()
+	l.runs.WithLabelValues(cause, outcome).Inc()
 }
 
 // unrecorded notes a timer whose failure cannot be committed yet. It is counted when it is.
-func (j *journal) unrecorded(d *drafts.Draft) {
-	j.explain(d, "a timer failed, and stays pending until its script changes or every node is upgraded")
+func (l *runLog) unrecorded(d *drafts.Draft) {
+	l.logFailure(d, "a timer failed, and stays pending until its script changes or every node is upgraded")
 }
 
 // setAside notes a player whose timers would hold up those of others.
-func (j *journal) setAside(player world.PlayerID) {
-	if j.mayLog("/aside") { // no batch has this name
-		j.logger.Warn("one player has a backlog of timers, so those of others go ahead", "player", string(player))
+func (l *runLog) setAside(player world.PlayerID) {
+	if l.mayLog("/aside") { // no batch has this name
+		l.logger.Warn("one player has a backlog of timers, so those of others go ahead", "player", string(player))
 	}
 }
 
-func (j *journal) explain(d *drafts.Draft, message string) {
-	if !j.mayLog(d.Batch.Name) {
+func (l *runLog) logFailure(d *drafts.Draft, message string) {
+	if !l.mayLog(d.Batch.Name) {
 		return
 	}
 	details := []any{"batch", d.Batch.Name, "version", uint64(d.Batch.Version), "error", d.Failure.Summary}
@@ -101,25 +101,25 @@ func (j *journal) explain(d *drafts.Draft, message string) {
 	optional("timer", string(d.Timer))
 	optional("traceback", d.Failure.Traceback)
 	optional("printed", d.Printed)
-	j.logger.Warn(message, details...)
+	l.logger.Warn(message, details...)
 }
 
-// trouble logs a fault of the node's, which is no script's doing.
-func (j *journal) trouble(err error) {
-	if j.mayLog("") {
-		j.logger.Error("cannot run scripts", "error", err)
+// nodeError logs an error of the node, and not of a script.
+func (l *runLog) nodeError(err error) {
+	if l.mayLog("") {
+		l.logger.Error("cannot run scripts", "error", err)
 	}
 }
 
-func (j *journal) mayLog(batch string) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	ration, held := j.rations.Get(batch)
+func (l *runLog) mayLog(batch string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	limiter, held := l.limiters.Get(batch)
 	if !held {
-		ration = rate.NewLimiter(rate.Every(logInterval), logBurst)
-		j.rations.Add(batch, ration)
+		limiter = rate.NewLimiter(rate.Every(logInterval), logBurst)
+		l.limiters.Add(batch, limiter)
 	}
-	return ration.Allow()
+	return limiter.Allow()
 }
 
 func traceback(failure *scripts.Failure) string { return cmp.Or(failure.Traceback, failure.Summary) }

@@ -6,27 +6,27 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// sharedTries is how many plans other writes may spoil before they are held back.
+// sharedTries is how many plans may turn out stale before all other writes are held back.
 const sharedTries = 3
 
-var errSpoiled = world.Reject(world.Unavailable, "the world kept changing under the batch, which changed nothing")
+var errKeptChanging = world.Reject(world.Unavailable, "the world kept changing under the batch, which changed nothing")
 
 // A task is a call, or the timers that are due.
 type task struct {
-	// compose runs the scripts afresh. It is told when all writes wait for it.
-	compose func(pressed bool) (plan, error)
+	// compose runs the scripts afresh. With alone set, all other writes wait for it.
+	compose func(alone bool) (plan, error)
 	// waiting bounds all but the proposals: to give up on one leaves its outcome unknown.
 	waiting context.Context
 	timers  bool
 }
 
-// settle proposes plans until one stands. The first run is a guess that shows what
-// the task needs. From then on it holds a claim on that, so other batches spoil no
-// further run; only plain writes can, which do not queue.
-func (r *Runner) settle(ctx context.Context, t task) (plan, error) {
+// commit proposes plans until one is not stale. The first run shows what the task
+// reads and writes. From then on the task holds a claim on those things, so no other
+// batch changes them. Plain writes still can, as they take no claims.
+func (r *Runner) commit(ctx context.Context, t task) (plan, error) {
 	p, err := t.compose(false)
 	if err != nil || p.request.Command == nil {
-		return p, r.unapplied(err)
+		return p, r.asRejection(err)
 	}
 	claimed := p.needs
 	claim, outdated, err := r.claims.Acquire(t.waiting, claimed, t.timers)
@@ -37,13 +37,14 @@ func (r *Runner) settle(ctx context.Context, t task) (plan, error) {
 			p, err = t.compose(false)
 		}
 		if err != nil {
-			return p, r.unapplied(err)
+			return p, r.asRejection(err)
 		}
-		if err = r.propose(ctx, &p, r.node.Propose); err != nil || !t.spoiled(p.result) {
+		if err = r.propose(ctx, &p, r.node.Propose); err != nil || !t.isStale(p.result) {
 			return p, err
 		}
-		r.journal.conflicts.Inc()
-		if outdated = true; !claimed.Covers(p.needs) {
+		r.runLog.conflicts.Inc()
+		outdated = true
+		if !claimed.Covers(p.needs) {
 			claim.Release()
 			claimed = claimed.With(p.needs)
 			claim, _, err = r.claims.Acquire(t.waiting, claimed, t.timers)
@@ -56,10 +57,10 @@ func (r *Runner) settle(ctx context.Context, t task) (plan, error) {
 		}
 		return r.propose(ctx, &p, propose)
 	})
-	if err == nil && t.spoiled(p.result) {
-		err = errSpoiled
+	if err == nil && t.isStale(p.result) {
+		err = errKeptChanging
 	}
-	return p, r.unapplied(err)
+	return p, r.asRejection(err)
 }
 
 func (r *Runner) propose(ctx context.Context, p *plan, propose Propose) (err error) {
@@ -68,14 +69,14 @@ func (r *Runner) propose(ctx context.Context, p *plan, propose Propose) (err err
 	}
 	p.result, err = propose(ctx, p.request)
 	for _, draft := range p.drafts {
-		r.alarm.hearOf(draft)
+		r.sleeper.wakeIfEarlier(draft)
 	}
 	return err
 }
 
-// spoiled reports whether the world moved under a plan. A timer's own failure is
-// an event and no rejection, so any that timers get means so.
-func (t task) spoiled(result world.Result) bool {
+// isStale reports whether what a plan read has changed. For timers every rejection
+// means that, because the failure of a timer's own script is recorded as an event.
+func (t task) isStale(result world.Result) bool {
 	rejection := result.Rejection
 	return rejection != nil && (t.timers || rejection.Code == world.Stale && !rejection.ByBatch)
 }
