@@ -12,23 +12,23 @@ type audience struct {
 	roles uint8 // a bit for each world.Role
 	// reading marks what anonymous_reads closes to callers without a token.
 	reading bool
-	// tickets marks a stream, for which a browser cannot send a header.
-	tickets bool
+	// streams marks a stream. It takes a ticket in the query, because a browser cannot send it a header.
+	streams bool
 	// anyCondition marks what a node answers even while it serves no world.
 	anyCondition bool
 }
 
 var (
-	admins   = audience{}.and(world.RoleAdmin)
-	auditors = admins.and(world.RoleAuditor)
-	servers  = admins.and(world.RoleServer)
-	staff    = servers.and(world.RoleAuditor)
-	writers  = servers.and(world.RolePlayer)
-	bearers  = staff.and(world.RolePlayer)
-	anyone   = bearers.and(world.RoleNone)
-	readers  = audience{roles: anyone.roles, reading: true}
-	watchers = audience{roles: anyone.roles, reading: true, tickets: true}
-	// operators see and mend a cluster, which matters most when a node is unwell.
+	admins       = audience{}.and(world.RoleAdmin)
+	auditors     = admins.and(world.RoleAuditor)
+	servers      = admins.and(world.RoleServer)
+	staff        = servers.and(world.RoleAuditor)
+	writers      = servers.and(world.RolePlayer)
+	tokenHolders = staff.and(world.RolePlayer)
+	anyone       = tokenHolders.and(world.RoleNone)
+	readers      = audience{roles: anyone.roles, reading: true}
+	watchers     = audience{roles: anyone.roles, reading: true, streams: true}
+	// operators inspect and repair a cluster, so their routes work on a node that is not healthy.
 	operators = audience{roles: admins.roles, anyCondition: true}
 )
 
@@ -58,21 +58,21 @@ func (a audience) check(actor world.Actor) error {
 }
 
 // identify returns who is calling. A bad token is an error, and never passes for none.
-func (s *Server) identify(c *call, who audience) (grant, error) {
+func (c *call) identify() (grant, error) {
 	if header := c.header("Authorization"); header != "" {
 		scheme, token, _ := strings.Cut(header, " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			return grant{}, world.Reject(world.Unauthenticated, `the header Authorization must be "Bearer" and then a token`)
 		}
-		return s.tokens.verify(strings.TrimSpace(token))
+		return c.server.tokens.verify(strings.TrimSpace(token))
 	}
-	if who.tickets && c.query("ticket") != "" {
-		return s.tickets.verify(c.query("ticket"))
+	if c.route.audience.streams && c.query("ticket") != "" {
+		return c.server.tickets.verify(c.query("ticket"))
 	}
 	return grant{}, nil
 }
 
-// admit holds a grant to the settings and the clock. An open stream asks again before each write.
+// admit refuses a grant that has expired, or that the settings exclude. An open stream asks again before each write.
 func (a audience) admit(g grant, settings *world.Settings) error {
 	switch since := settings.TokensNotBefore; {
 	case g.actor.Role == world.RoleNone && a.reading && !settings.AnonymousReads:

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// address names a caller who has no token. One subscriber holds a whole IPv6
-// network. The slash in the name keeps it apart from every player's id.
+// address names a caller who has no token. An IPv6 address stands for its /64, which
+// one subscriber holds. The name starts with a slash, so that it equals no player's id.
 func (c *call) address() string {
-	address := parseHop(c.Request().RemoteAddr)
+	address := parseHop(c.peer)
 	// Each proxy appends its own peer, so the list is believed from its end for as long as proxies wrote it.
-	for _, hop := range slices.Backward(strings.Split(strings.Join(c.Request().Header["X-Forwarded-For"], ","), ",")) {
+	for _, hop := range slices.Backward(strings.Split(strings.Join(c.headers["X-Forwarded-For"], ","), ",")) {
 		earlier := parseHop(hop)
 		if !earlier.IsValid() || !slices.ContainsFunc(c.server.proxies, func(proxy netip.Prefix) bool { return covers(proxy, address) }) {
 			break

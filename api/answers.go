@@ -1,11 +1,8 @@
 package api
 
 import (
-	"bufio"
 	"io"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,58 +10,71 @@ import (
 	"example.com/cadastre/projections"
 )
 
-const (
-	seqHeader   = "Cadastre-Seq"
-	epochHeader = "Cadastre-Epoch"
-	jsonType    = "application/json"
-)
+const jsonType = "application/json"
 
-// setHeader sets a header of the answer, by its canonical name.
-func (c *call) setHeader(name, value string) { c.Response().Header()[name] = []string{value} }
+// An answer is what a handler returns. At most one of body, download and stream is set.
+type answer struct {
+	status      int
+	contentType string
+	etag        string
+	body        []byte
+	// download writes a body of any length. The call's store is held while it runs.
+	download func(io.Writer) error
+	// stream sends events until the stream ends. The call's store is released before it runs.
+	stream func(*stream) error
 
-// setSeq says as of which event the answer holds.
-func (c *call) setSeq(seq world.Seq) { c.setHeader(seqHeader, strconv.FormatUint(uint64(seq), 10)) }
+	// A handler leaves these to call.complete.
+	cacheControl string
+	metadata
+}
 
-// describe sets the headers that every successful answer has. Any cache must ask
-// again before each use, and a shared one may keep only what needed no token.
-func (c *call) describe(contentType string) {
-	header := c.Response().Header()
-	header["Content-Type"] = []string{contentType}
-	if header[seqHeader] == nil && c.store != nil {
+// metadata is what a call collects for its answer, whether that turns out a success or a refusal.
+type metadata struct {
+	epoch          string
+	seq            world.Seq
+	hasSeq         bool
+	variesByCaller bool // another token may get another body
+	retryAfter     int  // in seconds
+}
+
+// setSeq says as of which event the answer holds. A download may call it until its first write.
+func (c *call) setSeq(seq world.Seq) { c.meta.seq, c.meta.hasSeq = seq, true }
+
+// complete adds what every successful answer has. Any cache must ask again
+// before each use, and a shared one may keep only what needed no token.
+func (c *call) complete(a *answer) {
+	if !c.meta.hasSeq && c.store != nil {
 		c.setSeq(c.store.Seq())
 	}
-	if method := c.Request().Method; method != get && method != http.MethodHead {
-		return
-	}
-	if c.actor.Role == world.RoleNone {
-		c.setHeader("Cache-Control", "no-cache")
-	} else {
-		c.setHeader("Cache-Control", "private, no-cache")
+	a.metadata = c.meta
+	switch {
+	case a.stream != nil:
+		a.cacheControl = "no-store"
+	case c.method != get && c.method != http.MethodHead:
+	case c.actor.Role == world.RoleNone:
+		a.cacheControl = "no-cache"
+	default:
+		a.cacheControl = "private, no-cache"
 	}
 }
 
-// send answers with a body that is ready.
-func (c *call) send(status int, contentType string, body []byte) error {
-	c.describe(contentType)
-	if len(body) > 1<<10 { // net/http measures only a small body, and chunks a larger one
-		c.setHeader("Content-Length", strconv.Itoa(len(body)))
-	}
-	c.Response().WriteHeader(status)
-	_, err := c.Response().Write(body)
-	return err
+func bodyAnswer(status int, contentType string, body []byte) answer {
+	return answer{status: status, contentType: contentType, body: body}
 }
 
-// json answers with a value.
-func (c *call) json(status int, value any) error {
+func jsonAnswer(value any) (answer, error) {
 	body, err := json.Marshal(value, json.Deterministic(true))
-	if err != nil {
-		return err
-	}
-	return c.send(status, jsonType, body)
+	return bodyAnswer(http.StatusOK, jsonType, body), err
 }
 
-// view answers with the value that read makes of one moment.
-func (c *call) view(read func(*projections.View) (any, error)) error {
+func downloadAnswer(contentType string, write func(io.Writer) error) answer {
+	return answer{status: http.StatusOK, contentType: contentType, download: write}
+}
+
+func streamAnswer(run func(*stream) error) answer { return answer{status: http.StatusOK, stream: run} }
+
+// view answers with the value that read computes from one consistent view of the store.
+func (c *call) view(read func(*projections.View) (any, error)) (answer, error) {
 	var value any
 	err := c.store.Read(func(v *projections.View) (err error) {
 		c.setSeq(v.Seq())
@@ -72,33 +82,7 @@ func (c *call) view(read func(*projections.View) (any, error)) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.json(http.StatusOK, value)
-}
-
-// download answers with a body of any length. If write fails once that has
-// begun, the connection is cut, so that nobody takes a part for the whole.
-func (c *call) download(contentType string, write func(io.Writer) error) error {
-	c.describe(contentType)
-	buffered := bufio.NewWriterSize(pieceWriter{c.Response()}, 64<<10)
-	err := write(buffered)
-	if err == nil {
-		err = buffered.Flush()
-	}
-	if err != nil && c.Response().Committed {
-		c.server.node.Notice(err)
-		panic(http.ErrAbortHandler)
-	}
-	return err
-}
-
-// A pieceWriter gives each write a deadline of its own.
-type pieceWriter struct{ http.ResponseWriter }
-
-func (w pieceWriter) Write(piece []byte) (int, error) {
-	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(pieceTimeout)); err != nil {
-		return 0, err
-	}
-	return w.ResponseWriter.Write(piece)
+	return jsonAnswer(value)
 }

@@ -21,14 +21,6 @@ const (
 // maxTrialBytes has room for the largest source, escaped, and the largest arguments.
 const maxTrialBytes = 4 * maxBodyBytes
 
-func (s *Server) routeBatches() {
-	s.route(get, "/v1/batches", staff, s.listBatches)
-	s.route(get, "/v1/batches/:name", staff, s.readBatch)
-	s.route(put, "/v1/batches/:name", admins, s.storeBatch)
-	s.route(post, "/v1/batches/:name", writers, s.callBatch)
-	s.route(post, "/v1/batches/:name/try", admins, s.tryBatch)
-}
-
 type batchView struct {
 	Name       string    `json:"name"`
 	Version    world.Seq `json:"version"`
@@ -45,11 +37,13 @@ func viewOfBatch(batch projections.Batch) batchView {
 	return view
 }
 
+var _ = addRoute(get, "/v1/batches", staff, listRead.honouring(paging), listBatches)
+
 // listBatches lists all of them, unless the caller sets a limit.
-func (s *Server) listBatches(c *call) error {
+func listBatches(c *call) (answer, error) {
 	limit, err := c.number("limit", math.MaxInt64, 1, maxPageLength)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	return c.view(func(v *projections.View) (any, error) {
 		var page struct {
@@ -70,7 +64,9 @@ func (s *Server) listBatches(c *call) error {
 	})
 }
 
-func (s *Server) readBatch(c *call) error {
+var _ = addRoute(get, "/v1/batches/:name", staff, singleRead.honouring(preconditions), readBatch)
+
+func readBatch(c *call) (answer, error) {
 	return c.versionedView(func(v *projections.View) (any, world.Seq, error) {
 		batch := v.Batch(c.param("name"))
 		if batch.Version == 0 {
@@ -82,42 +78,46 @@ func (s *Server) readBatch(c *call) error {
 	})
 }
 
-func (s *Server) storeBatch(c *call) error {
+var _ = addRoute(put, "/v1/batches/:name", admins, keyedWrite.honouring("callable_by "+preconditions), storeBatch)
+
+func storeBatch(c *call) (answer, error) {
 	by := c.query("callable_by")
 	if by != "" && by != byServer && by != byPlayers {
-		return world.Reject(world.Invalid, "callable_by is %.40q; it may be %s or %s", by, byServer, byPlayers)
+		return answer{}, world.Reject(world.Invalid, "callable_by is %.40q; it may be %s or %s", by, byServer, byPlayers)
 	}
-	if err := c.read(maxBodyBytes); err != nil {
-		return err
+	if err := c.readBody(); err != nil {
+		return answer{}, err
 	}
 	if !utf8.Valid(c.body) {
-		return world.Reject(world.Invalid, "the script is not UTF-8; save it in that encoding")
+		return answer{}, world.Reject(world.Invalid, "the script is not UTF-8; save it in that encoding")
 	}
-	script := world.Script{Name: c.param("name"), ForPlayers: by == byPlayers, Source: withoutMark(string(c.body))}
-	return s.writeOnCondition(c, &world.StoreBatch{Script: script})
+	script := world.Script{Name: c.param("name"), ForPlayers: by == byPlayers, Source: withoutByteOrderMark(string(c.body))}
+	return c.writeOnCondition(&world.StoreBatch{Script: script})
 }
 
-// withoutMark drops the byte order mark that editors on Windows put first, and Starlark does not take.
-func withoutMark(source string) string { return strings.TrimPrefix(source, "\uFEFF") }
+// withoutByteOrderMark drops the byte order mark that editors on Windows put first, and Starlark does not take.
+func withoutByteOrderMark(source string) string { return strings.TrimPrefix(source, "\uFEFF") }
 
-func (s *Server) callBatch(c *call) error {
+var _ = addRoute(post, "/v1/batches/:name", writers, keyedWrite.honouring("player"), callBatch)
+
+func callBatch(c *call) (answer, error) {
 	command := &world.Call{Name: c.param("name"), Player: world.PlayerID(c.query("player")), Args: "{}"}
-	err := c.read(maxBodyBytes)
+	err := c.readBody()
 	if err == nil && len(bytes.TrimSpace(c.body)) > 0 {
 		command.Args, err = world.ParseJSON(c.body)
 	}
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	result, err := s.submit(c, command)
+	result, err := c.submit(command)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	answer := strconv.AppendUint(append(make([]byte, 0, 48+len(result.Value)), `{"seq":`...), uint64(result.Seq), 10)
+	body := strconv.AppendUint(append(make([]byte, 0, 48+len(result.Value)), `{"seq":`...), uint64(result.Seq), 10)
 	if result.Value != "" { // a repeat has none once it has been erased
-		answer = append(append(answer, `,"result":`...), result.Value...)
+		body = append(append(body, `,"result":`...), result.Value...)
 	}
-	return c.send(http.StatusOK, jsonType, append(answer, '}'))
+	return bodyAnswer(http.StatusOK, jsonType, append(body, '}')), nil
 }
 
 type trialView struct {
@@ -134,26 +134,28 @@ type trialRejection struct {
 	Traceback string     `json:"traceback,omitzero"`
 }
 
-func (s *Server) tryBatch(c *call) error {
+var _ = addRoute(post, "/v1/batches/:name/try", admins, unkeyedWrite.withBodyLimit(maxTrialBytes).advising("player", playerInBody), tryBatch)
+
+func tryBatch(c *call) (answer, error) {
 	var body struct {
 		Source string         `json:"source"`
 		Args   world.JSON     `json:"args"`
 		Player world.PlayerID `json:"player"`
 	}
-	err := c.read(maxTrialBytes)
+	err := c.readBody()
 	if err == nil && len(c.body) > 0 {
 		err = world.Unmarshal(c.body, &body)
 	}
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	if max(len(body.Source), len(body.Args)) > maxBodyBytes {
-		return world.Reject(world.TooLarge, "source and args may each take %d KiB", maxBodyBytes>>10)
+		return answer{}, world.Reject(world.TooLarge, "source and args may each take %d KiB", maxBodyBytes>>10)
 	}
 	call := world.Call{Name: c.param("name"), Player: body.Player, Args: body.Args}
-	trial, err := s.node.TryBatch(c.context(), c.actor, call, withoutMark(body.Source))
+	trial, err := c.server.node.TryBatch(c.ctx, c.actor, call, withoutByteOrderMark(body.Source))
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 
 	view := trialView{Seq: trial.Seq, Result: trial.Result, Printed: trial.Printed}
@@ -163,15 +165,15 @@ func (s *Server) tryBatch(c *call) error {
 	for _, event := range trial.Events {
 		text, err := world.Record{}.AppendJSON(nil, &event)
 		if err != nil {
-			return err
+			return answer{}, err
 		}
 		shown, err := world.ParseJSON(text)
 		if err != nil {
-			return err
+			return answer{}, err
 		}
 		// It has no place in the log.
 		view.Events = append(view.Events, shown.Patch(`{"leaf":null,"seq":null}`))
 	}
 	c.setSeq(trial.Seq)
-	return c.json(http.StatusOK, view)
+	return jsonAnswer(view)
 }

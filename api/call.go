@@ -3,49 +3,51 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"math"
-	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
-
-	"github.com/labstack/echo/v4"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode"
 )
 
-const (
-	maxBodyBytes   = 256 << 10
-	smallBodyBytes = 4 << 10
-	// maxLargeBodiesBytes bounds all other bodies together, from when each has
-	// arrived until it is answered. A client that sends slowly takes none of it.
-	maxLargeBodiesBytes = 32 << 20
-)
-
-// A call is one request, from a caller who has been admitted.
-type call struct {
-	echo.Context
-	grant
-	server     *Server
-	inputs     *inputReader
-	parameters map[string]string // those of the query that the route honours
-	// store is held until the handler returns, or calls release. Only a route for operators may have none.
-	store *projections.Store
-	// following is, for a stream, the time for which the store's history is the cluster's.
-	following context.Context
-	body      []byte // once it has been read
-	charged   int64  // to server.largeBodies, until release
+// A request is what a caller sent, whatever connection it came over.
+type request struct {
+	ctx        context.Context // ends when the caller leaves
+	method     string
+	pathValues []string // unescaped, one for each :name in the route's path
+	rawQuery   string
+	headers    map[string][]string // by canonical name
+	peer       string              // the address at the other end of the connection
+	// content is read only once the caller is admitted. Its length is -1 if none was announced.
+	content       io.ReadCloser
+	contentLength int64
 }
 
-// begin finds out who calls, and waits until the node is as fresh as they ask.
-func (s *Server) begin(c *call, who audience) (err error) {
+// A call is what a handler gets: a request whose caller is admitted, and the store as fresh as they asked.
+type call struct {
+	request
+	grant
+	server     *Server
+	route      *route
+	parameters map[string]string // those of the query that the route honours
+	// store is held until the answer is sent, or until release. Only a route for operators may have none.
+	store *projections.Store
+	// following is set for a stream. It ends when the store's history may differ from the cluster's.
+	following context.Context
+	body      []byte // the content, once it has been read
+	charged   int64  // to server.largeBodies, until release
+	meta      metadata
+}
+
+// admit checks the caller and the inputs, and waits until the node is as fresh as the request asks.
+func (c *call) admit() (err error) {
+	s, who := c.server, c.route.audience
 	var badInput error
-	c.parameters, badInput = c.inputs.read(c.Request())
-	if c.grant, err = s.identify(c, who); err != nil {
+	c.parameters, badInput = c.route.readInputs(&c.request)
+	if c.grant, err = c.identify(); err != nil {
 		return err
 	}
 	if err := who.check(c.actor); err != nil {
@@ -55,19 +57,20 @@ func (s *Server) begin(c *call, who audience) (err error) {
 	if err := cmp.Or(badInput, err); err != nil {
 		return err
 	}
-	if who.tickets {
-		// Before the store is taken, so that no repair falls between the two.
-		if c.following = s.node.Following(); c.following.Err() != nil {
+	if who.streams {
+		// This comes before the store is taken, so that no repair falls between the two.
+		c.following = s.node.Following()
+		if c.following.Err() != nil {
 			return whyNotFollowing(c.following)
 		}
 	}
 	if who.anyCondition && s.withStore(func(*projections.Store) error { return nil }) != nil {
 		return who.admit(c.grant, s.node.Settings())
 	}
-	if c.store, err = s.node.Store(c.context(), freshness); err != nil {
+	if c.store, err = s.node.Store(c.ctx, freshness); err != nil {
 		return err
 	}
-	c.setHeader(epochHeader, c.store.World().Epoch)
+	c.meta.epoch = c.store.World().Epoch
 	return who.admit(c.grant, c.store.Settings())
 }
 
@@ -86,8 +89,6 @@ func (c *call) release() {
 	}
 }
 
-func (c *call) context() context.Context { return c.Request().Context() }
-
 func (c *call) freshness() (raftnode.Freshness, error) {
 	seq, err := c.number("min_seq", 0, 0, math.MaxInt64)
 	consistency := c.query("consistency")
@@ -99,7 +100,7 @@ func (c *call) freshness() (raftnode.Freshness, error) {
 
 // header returns a header of the request, by its canonical name.
 func (c *call) header(name string) string {
-	if values := c.Request().Header[name]; len(values) > 0 {
+	if values := c.headers[name]; len(values) > 0 {
 		return values[0]
 	}
 	return ""
@@ -107,8 +108,8 @@ func (c *call) header(name string) string {
 
 // query returns a parameter of the query, or "" if it is absent.
 func (c *call) query(name string) string {
-	if !slices.Contains(c.inputs.honoured, name) {
-		panic("api: routeInputs does not say that " + c.inputs.route + " honours " + name)
+	if !slices.Contains(c.route.honoured, name) {
+		panic("api: the route " + c.route.String() + " does not declare the input " + name)
 	}
 	return c.parameters[name]
 }
@@ -126,80 +127,5 @@ func (c *call) number(name string, absent, least, most int64) (int64, error) {
 	return n, nil
 }
 
-// param returns a part of the path, unescaped once. Echo routes by the escaped
-// path only where the URL has kept one.
-func (c *call) param(name string) string {
-	value := c.Param(name)
-	if c.Request().URL.RawPath != "" {
-		value, _ = url.PathUnescape(value) // the server has parsed it before
-	}
-	return value
-}
-
-// read takes in the body, and holds a player to their rate before anything is parsed.
-func (c *call) read(limit int64) error {
-	if err := c.receive(limit); err != nil {
-		return err
-	}
-	// A request that writes nothing is free, unless it brings something to parse.
-	if player := c.actor.Player(); player != "" && (c.inputs.writes || len(c.body) > writeUnitBytes) {
-		return c.server.limitWrite(c, string(player))
-	}
-	return nil
-}
-
-// receive refuses unread a length that is announced and too large.
-func (c *call) receive(limit int64) (err error) {
-	r := c.Request()
-	switch {
-	case r.ContentLength > limit:
-		err = &http.MaxBytesError{Limit: limit}
-	case 0 <= r.ContentLength && r.ContentLength <= smallBodyBytes:
-		c.body = make([]byte, r.ContentLength)
-		_, err = io.ReadFull(r.Body, c.body)
-	default: // memory follows the bytes that arrive, not those announced
-		c.body, err = io.ReadAll(http.MaxBytesReader(c.Response().Writer, r.Body, limit))
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return world.Reject(world.TooLarge, "the body is larger than this route's limit of %d KiB", limit>>10)
-	} else if err != nil {
-		return world.Reject(world.Malformed, "the body broke off: %v", err)
-	}
-	return c.chargeBody()
-}
-
-// chargeBody refuses a large body unparsed if the node is overloaded. Parsing
-// them all would take the time that the writes already accepted need.
-func (c *call) chargeBody() error {
-	size := int64(len(c.body))
-	if size <= smallBodyBytes {
-		return nil
-	}
-	if err := c.server.node.CheckBacklog(); err != nil {
-		return err
-	}
-	if !c.server.largeBodies.TryAcquire(size) {
-		return world.Reject(world.Unavailable, "too many large requests are under way; this one was not applied")
-	}
-	c.charged = size
-	return nil
-}
-
-// decode reads the body as JSON, whatever its Content-Type.
-func (c *call) decode(into any) error {
-	if err := c.read(maxBodyBytes); err != nil {
-		return err
-	}
-	if len(c.body) == 0 {
-		return world.Reject(world.Malformed, "the body is empty, and this route needs JSON")
-	}
-	return world.Unmarshal(c.body, into)
-}
-
-// decodeNothing is decode for a route that takes no field, and so needs no body.
-func (c *call) decodeNothing() error {
-	if err := c.read(maxBodyBytes); err != nil || len(c.body) == 0 {
-		return err
-	}
-	return world.Unmarshal(c.body, &struct{}{})
-}
+// param returns the value of a :name in the route's path.
+func (c *call) param(name string) string { return c.pathValues[slices.Index(c.route.pathNames, name)] }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,42 +16,46 @@ import (
 
 var errNoCandyBox = world.Reject(world.NotFound, "this world has candybox off")
 
-func (s *Server) candyBoxPing(c *call) error {
+var _ = addRoute(get, "/ping", anyone, timelessRead, candyBoxPing)
+
+func candyBoxPing(c *call) (answer, error) {
 	if !c.store.Settings().CandyBox {
-		return errNoCandyBox
+		return answer{}, errNoCandyBox
 	}
-	return c.json(http.StatusOK, []string{"pong"})
+	return jsonAnswer([]string{"pong"})
 }
 
-func (s *Server) candyBoxUpdate(c *call) error {
+var _ = addRoute(post, "/update", anyone, keyedWrite, candyBoxUpdate)
+
+func candyBoxUpdate(c *call) (answer, error) {
 	if !c.store.Settings().CandyBox {
-		return errNoCandyBox
+		return answer{}, errNoCandyBox
 	}
-	if err := c.receive(maxBodyBytes); err != nil {
-		return err
+	if err := c.receiveBody(); err != nil {
+		return answer{}, err
 	}
 	// Anyone can make up a code, so the address is limited as well as the player.
-	if err := s.limitWrite(c, c.address()); err != nil {
-		return err
+	if err := c.limitWrite(c.address()); err != nil {
+		return answer{}, err
 	}
 	form, err := url.ParseQuery(string(c.body))
 	if err != nil {
-		return world.Reject(world.Malformed, "the body is not a URL-encoded form: %v", err)
+		return answer{}, world.Reject(world.Malformed, "the body is not a URL-encoded form: %v", err)
 	}
 	deltas, err := candyBoxDeltas(form, c.store.Settings())
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	c.actor = s.candyBoxPlayer(form.Get("code"))
+	c.actor = c.server.candyBoxPlayer(form.Get("code"))
 	if player := c.actor.Player(); player != "" {
-		if err := s.limitWrite(c, string(player)); err != nil {
-			return err
+		if err := c.limitWrite(string(player)); err != nil {
+			return answer{}, err
 		}
 	}
-	if _, err := s.submit(c, &world.Report{Counters: deltas}); err != nil {
-		return err
+	if _, err := c.submit(&world.Report{Counters: deltas}); err != nil {
+		return answer{}, err
 	}
-	return c.json(http.StatusOK, []string{"OK"})
+	return jsonAnswer([]string{"OK"})
 }
 
 // candyBoxDeltas picks the declared stats out of a form, which holds much else.

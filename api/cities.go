@@ -7,7 +7,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// Each body here makes a command, for its own route or as one of /v1/commands.
+// Each type of body here becomes a command, both on its own route and as an item of /v1/commands.
 
 type placement struct {
 	Name    string          `json:"name"`
@@ -19,12 +19,12 @@ type placement struct {
 
 func (p *placement) command(key string) (world.Command, error) {
 	within, badKey := world.ParseKey(key)
-	owner, badOwner := named(p.Owner)
+	owner, badOwner := optionalPlayer(p.Owner)
 	return &world.Place{Within: within, Owner: owner, Name: p.Name, Data: p.Data, Private: p.Private, ACL: p.ACL}, cmp.Or(badKey, badOwner)
 }
 
-// named returns the player in a field that may be null or absent, but not empty.
-func named(field *world.PlayerID) (world.PlayerID, error) {
+// optionalPlayer returns the player in a field that may be null or absent, but not empty.
+func optionalPlayer(field *world.PlayerID) (world.PlayerID, error) {
 	if field == nil {
 		return "", nil
 	}
@@ -48,48 +48,69 @@ func (p *cityPatch) command(target world.Target) (world.Command, error) {
 	return edit, world.CheckCityName(edit.Name)
 }
 
-type handover struct {
+type cityTransfer struct {
 	Owner world.JSON `json:"owner"`
 }
 
-func (h *handover) command(target world.Target) (world.Command, error) {
+func (t *cityTransfer) command(target world.Target) (world.Command, error) {
 	var field *world.PlayerID
-	if world.Unmarshal([]byte(h.Owner), &field) != nil {
+	if world.Unmarshal([]byte(t.Owner), &field) != nil {
 		return nil, world.Reject(world.Invalid, `"owner" must be the id of the new owner, or null for none`)
 	}
-	owner, err := named(field)
+	owner, err := optionalPlayer(field)
 	return &world.Transfer{Target: target, Owner: owner}, err
 }
 
-func (s *Server) place(c *call) error {
+// cityWrite is the inputs of a route that changes a city which exists.
+var cityWrite = keyedWrite.andRefusing("key").honouring(preconditions)
+
+const (
+	onlyIfFree  = "a placement takes a spot only if it is free"
+	ownerInBody = `the body names the "owner"`
+)
+
+// A placement takes only a free spot, and so meets every If-None-Match.
+var _ = addRoute(post, "/v1/maps/:key", writers, keyedWrite.andRefusing("key").honouring("If-None-Match").advising("If-Match", onlyIfFree).advising("player", ownerInBody), place)
+
+func place(c *call) (answer, error) {
 	var body placement
 	if err := c.decode(&body); err != nil {
-		return err
+		return answer{}, err
 	}
 	command, err := body.command(c.param("key"))
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return s.write(c, http.StatusCreated, command)
+	return c.write(http.StatusCreated, command)
 }
 
-func (s *Server) edit(c *call) error {
+var _ = addRoute(patch, "/v1/maps/:key", writers, cityWrite, edit)
+
+func edit(c *call) (answer, error) {
 	var body cityPatch
-	return s.changeCity(c, c.decode(&body), body.command)
+	return c.changeCity(c.decode(&body), body.command)
 }
 
-func (s *Server) transfer(c *call) error {
-	var body handover
-	return s.changeCity(c, c.decode(&body), body.command)
+var _ = addRoute(post, "/v1/maps/:key/transfer", writers, cityWrite, transfer)
+
+func transfer(c *call) (answer, error) {
+	var body cityTransfer
+	return c.changeCity(c.decode(&body), body.command)
 }
 
-func (s *Server) remove(c *call) error { return s.changeCity(c, c.decodeNothing(), removal) }
+var _ = addRoute(del, "/v1/maps/:key", writers, cityWrite, remove)
+
+func remove(c *call) (answer, error) {
+	return c.changeCity(c.decodeNothing(), removal)
+}
 
 func removal(target world.Target) (world.Command, error) { return &world.Remove{Target: target}, nil }
 
-func (s *Server) setACL(c *call) error {
+var _ = addRoute(put, "/v1/maps/:key/acl", writers, cityWrite, setACL)
+
+func setACL(c *call) (answer, error) {
 	var acl world.ACL
-	return s.changeCity(c, c.decode(&acl), func(target world.Target) (world.Command, error) {
+	return c.changeCity(c.decode(&acl), func(target world.Target) (world.Command, error) {
 		return &world.SetACL{Target: target, ACL: acl}, nil
 	})
 }
@@ -105,15 +126,15 @@ func (change cityChange) at(key string, ifMatch []world.Seq) (world.Command, err
 	return change(world.Target{Spot: spot, IfMatch: ifMatch})
 }
 
-func (s *Server) changeCity(c *call, badBody error, change cityChange) error {
+func (c *call) changeCity(badBody error, change cityChange) (answer, error) {
 	asked, err := c.conditions()
 	if err := cmp.Or(badBody, err); err != nil {
-		return err
+		return answer{}, err
 	}
 	// The command has a place of its own for If-Match.
 	command, err := change.at(c.param("key"), asked.IfMatch.Listed)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return s.write(c, http.StatusOK, onCondition(world.Conditional{IfNoneMatch: asked.IfNoneMatch}, command))
+	return c.write(http.StatusOK, onCondition(world.Conditional{IfNoneMatch: asked.IfNoneMatch}, command))
 }

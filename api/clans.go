@@ -9,33 +9,41 @@ import (
 	"example.com/cadastre/projections"
 )
 
-func (s *Server) foundClan(c *call) error {
+// A clan is founded only under an id that was never used, which meets every If-None-Match.
+var _ = addRoute(post, "/v1/clans", writers, keyedWrite.honouring("If-None-Match"), foundClan)
+
+func foundClan(c *call) (answer, error) {
 	var body struct {
 		ID     world.ClanID    `json:"id"`
 		Player *world.PlayerID `json:"player"`
 	}
 	if err := c.decode(&body); err != nil {
-		return err
+		return answer{}, err
 	}
-	leader, err := named(body.Player)
+	leader, err := optionalPlayer(body.Player)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return s.write(c, http.StatusCreated, &world.FoundClan{Membership: world.Membership{Clan: body.ID, Player: leader}})
+	return c.write(http.StatusCreated, &world.FoundClan{Membership: world.Membership{Clan: body.ID, Player: leader}})
 }
 
-func (s *Server) setMember(c *call) error {
+var _ = addRoute(put, "/v1/clans/:id/members/:player", writers, keyedWrite, setMember)
+var _ = addRoute(del, "/v1/clans/:id/members/:player", writers, keyedWrite, setMember)
+
+func setMember(c *call) (answer, error) {
 	membership := world.Membership{Clan: world.ClanID(c.param("id")), Player: world.PlayerID(c.param("player"))}
-	return s.writeFromPath(c, &world.SetMember{Membership: membership, In: c.isPut()})
+	return c.writeFromPath(&world.SetMember{Membership: membership, In: c.isPut()})
 }
+
+var _ = addRoute(get, "/v1/clans/:id", readers, listRead.honouring(paging), readClan)
 
 // readClan lists the members with the longest-standing first.
-func (s *Server) readClan(c *call) error {
+func readClan(c *call) (answer, error) {
 	id := world.ClanID(c.param("id"))
 	limit, badLimit := c.pageLength()
 	after, badAfter := c.number("after", 0, 0, math.MaxInt64)
 	if err := cmp.Or(id.Check(), badLimit, badAfter); err != nil {
-		return err
+		return answer{}, err
 	}
 	return c.view(func(v *projections.View) (any, error) {
 		clan := v.Clan(id)

@@ -1,52 +1,55 @@
 package api
 
 import (
-	"context"
 	"io"
-	"net/http"
-
-	"github.com/labstack/echo/v4"
 
 	"example.com/cadastre/raftnode"
 )
 
-func sayOK(c echo.Context) error {
-	c.Response().Header().Set("Cache-Control", "no-store")
-	return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`))
-}
+var _ = addRoute(get, "/v1/cluster", operators, singleRead, readCluster)
 
-func (s *Server) sayReady(c echo.Context) error {
-	if err := s.node.Ready(); err != nil {
-		return err
-	}
-	return sayOK(c)
-}
-
-func (s *Server) readCluster(c *call) error {
-	cluster, err := s.node.Cluster(c.context())
+func readCluster(c *call) (answer, error) {
+	cluster, err := c.server.node.Cluster(c.ctx)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.json(http.StatusOK, cluster)
+	return jsonAnswer(cluster)
 }
 
-// changeMember answers with the cluster as the change leaves it.
-func (s *Server) changeMember(change func(ctx context.Context, id string) error) func(*call) error {
-	return func(c *call) error {
-		if err := change(c.context(), c.param("id")); err != nil {
-			return err
-		}
-		return s.readCluster(c)
-	}
+var _ = addRoute(del, "/v1/cluster/nodes/:id", operators, unkeyedWrite, removeNode)
+
+func removeNode(c *call) (answer, error) {
+	return c.clusterAfter(c.server.node.Remove(c.ctx, c.param("id")))
 }
 
-func (s *Server) stepDown(c *call) error {
-	if err := s.node.StepDown(c.context()); err != nil {
-		return err
-	}
-	return s.readCluster(c)
+var _ = addRoute(post, "/v1/cluster/nodes/:id/promote", operators, unkeyedWrite, promoteNode)
+
+func promoteNode(c *call) (answer, error) {
+	return c.clusterAfter(c.server.node.Promote(c.ctx, c.param("id")))
 }
 
-func (s *Server) backUp(c *call) error {
-	return c.download("application/octet-stream", func(w io.Writer) error { return raftnode.Backup(c.context(), c.store, w) })
+var _ = addRoute(post, "/v1/cluster/nodes/:id/demote", operators, unkeyedWrite, demoteNode)
+
+func demoteNode(c *call) (answer, error) {
+	return c.clusterAfter(c.server.node.Demote(c.ctx, c.param("id")))
+}
+
+var _ = addRoute(post, "/v1/cluster/step-down", operators, unkeyedWrite, stepDown)
+
+func stepDown(c *call) (answer, error) {
+	return c.clusterAfter(c.server.node.StepDown(c.ctx))
+}
+
+// clusterAfter answers with the cluster as a change has left it, or with the error of that change.
+func (c *call) clusterAfter(err error) (answer, error) {
+	if err != nil {
+		return answer{}, err
+	}
+	return readCluster(c)
+}
+
+var _ = addRoute(get, "/v1/backup", admins, historyRead, backUp)
+
+func backUp(c *call) (answer, error) {
+	return downloadAnswer("application/octet-stream", func(w io.Writer) error { return raftnode.Backup(c.ctx, c.store, w) }), nil
 }

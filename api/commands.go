@@ -12,29 +12,31 @@ import (
 
 const maxCommandsBytes = 4 << 20
 
-func (s *Server) runCommands(c *call) error {
-	if err := c.read(maxCommandsBytes); err != nil {
-		return err
+var _ = addRoute(post, "/v1/commands", servers, keyedWrite.andRefusing("key").withBodyLimit(maxCommandsBytes), runCommands)
+
+func runCommands(c *call) (answer, error) {
+	if err := c.readBody(); err != nil {
+		return answer{}, err
 	}
 	var body struct {
 		Commands commandList `json:"commands"`
 		Atomic   bool        `json:"atomic"`
 	}
 	if err := world.Unmarshal(c.body, &body); err != nil {
-		return err
+		return answer{}, err
 	}
 	if body.Commands == nil {
-		return world.Reject(world.Invalid, `"commands" is missing`)
+		return answer{}, world.Reject(world.Invalid, `"commands" is missing`)
 	}
-	result, err := s.submit(c, &world.Group{Atomic: body.Atomic, Commands: body.Commands})
+	result, err := c.submit(&world.Group{Atomic: body.Atomic, Commands: body.Commands})
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	answer, err := appendResults(make([]byte, 0, 64+48*len(result.Results)), result)
+	results, err := appendResults(make([]byte, 0, 64+48*len(result.Results)), result)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.send(http.StatusOK, jsonType, answer)
+	return bodyAnswer(http.StatusOK, jsonType, results), nil
 }
 
 // A commandList holds a refusal in the place of each command that is wrong, so that the others go on.
@@ -91,7 +93,7 @@ func parseCommand(item []byte) (world.Command, error) {
 	case "transfer":
 		var body struct {
 			cityOperation
-			handover
+			cityTransfer
 		}
 		return then(unmarshalItem(item, &body), func() (world.Command, error) { return cityChange(body.command).at(body.Key, nil) })
 	case "remove":
@@ -107,7 +109,7 @@ func parseCommand(item []byte) (world.Command, error) {
 	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer or stats`)
 }
 
-// operationOf spares a reading of the whole item where "op" comes first, as it mostly does.
+// operationOf returns the "op" of an item. If that member comes first, as it mostly does, the rest is not parsed.
 func operationOf(item []byte) string {
 	if rest, first := bytes.CutPrefix(item, []byte(`{"op":"`)); first {
 		if op, _, _ := bytes.Cut(rest, []byte(`"`)); !bytes.ContainsRune(op, '\\') {
@@ -121,7 +123,7 @@ func operationOf(item []byte) string {
 
 var itemOptions = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true))
 
-// unmarshalItem is world.Unmarshal, less the search for repeated names that reading the list has made.
+// unmarshalItem is world.Unmarshal, without the check for repeated names, which reading the list has already made.
 func unmarshalItem(item []byte, into any) error {
 	if json.Unmarshal(item, into, itemOptions) == nil {
 		return nil
@@ -129,6 +131,7 @@ func unmarshalItem(item []byte, into any) error {
 	return world.Unmarshal(item, into)
 }
 
+// then calls next unless there is an error already.
 func then(err error, next func() (world.Command, error)) (world.Command, error) {
 	if err != nil {
 		return nil, err

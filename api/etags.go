@@ -18,29 +18,28 @@ import (
 // maxConditionTags bounds what a condition adds to the write-ahead log.
 const maxConditionTags = 100
 
-// sendPage answers with a view, or with 304 to a caller who has it.
-func (c *call) sendPage(page projections.Page, variant string) error {
+// pageAnswer answers with a view, or with 304 to a caller who has it.
+func (c *call) pageAnswer(page projections.Page, variant string) (answer, error) {
 	if page.Version == 0 { // a map that never held a city, whose grid can still change
 		variant = variantOf(page.Body)
 	}
 	etag := `"` + c.store.World().Epoch + "-" + strconv.FormatUint(uint64(page.Version), 10) + variant + `"`
 	c.setSeq(page.Seq)
-	if c.header("If-Match") != "" && !c.holds("If-Match", etag) {
-		return world.Reject(world.VersionMismatch, "the view's ETag is %s, which If-Match does not name", etag)
+	if c.header("If-Match") != "" && !c.namesTag("If-Match", etag) {
+		return answer{}, world.Reject(world.VersionMismatch, "the view's ETag is %s, which If-Match does not name", etag)
 	}
-	c.setHeader("Etag", etag)
-	if c.holds("If-None-Match", etag) {
-		return c.send(http.StatusNotModified, jsonType, nil)
+	if c.namesTag("If-None-Match", etag) {
+		return answer{status: http.StatusNotModified, contentType: jsonType, etag: etag}, nil
 	}
-	return c.send(http.StatusOK, jsonType, page.Body)
+	return answer{status: http.StatusOK, contentType: jsonType, etag: etag, body: page.Body}, nil
 }
 
 func variantOf(body []byte) string {
 	return "-" + strconv.FormatUint(uint64(crc32.ChecksumIEEE(body)), 36)
 }
 
-// versionedView is view for a value that has a version. Its bytes count too, as a later build may add members.
-func (c *call) versionedView(read func(*projections.View) (any, world.Seq, error)) error {
+// versionedView is view for a value that has a version. The tag also covers its bytes, because a later build may add members.
+func (c *call) versionedView(read func(*projections.View) (any, world.Seq, error)) (answer, error) {
 	var page projections.Page
 	err := c.store.Read(func(v *projections.View) error {
 		c.setSeq(v.Seq())
@@ -52,12 +51,12 @@ func (c *call) versionedView(read func(*projections.View) (any, world.Seq, error
 		return err
 	})
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.sendPage(page, variantOf(page.Body))
+	return c.pageAnswer(page, variantOf(page.Body))
 }
 
-func (c *call) holds(header, etag string) bool {
+func (c *call) namesTag(header, etag string) bool {
 	for held := range c.etags(header) {
 		if held == etag || held == "*" {
 			return true
@@ -101,18 +100,18 @@ func onCondition(asked world.Conditional, command world.Command) world.Command {
 }
 
 // writeOnCondition is write for a command on something that has an entity tag.
-func (s *Server) writeOnCondition(c *call, command world.Command) error {
+func (c *call) writeOnCondition(command world.Command) (answer, error) {
 	asked, err := c.conditions()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return s.write(c, http.StatusOK, onCondition(asked, command))
+	return c.write(http.StatusOK, onCondition(asked, command))
 }
 
 // etags yields the tags in a header. A proxy that compresses marks ours as weak, which changes nothing.
 func (c *call) etags(header string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, list := range c.Request().Header[header] {
+		for _, list := range c.headers[header] {
 			for etag := range strings.SplitSeq(list, ",") {
 				if !yield(strings.TrimPrefix(strings.TrimSpace(etag), "W/")) {
 					return

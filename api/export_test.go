@@ -1,5 +1,10 @@
 package api
 
+import (
+	"slices"
+	"strings"
+)
+
 // CatchUpHorizon lets a test make an hour pass.
 var CatchUpHorizon = &catchUpHorizon
 
@@ -9,8 +14,10 @@ type Inputs struct{ Honoured, Refused []string }
 // RouteInputs returns them by route, such as "GET /v1/maps/:key".
 func RouteInputs() map[string]Inputs {
 	all := map[string]Inputs{}
-	for route, in := range routeInputs {
-		all[route] = Inputs{in.honoured, in.refused}
+	for _, r := range routes {
+		// Every route honours these, so the tests leave them out.
+		own := slices.DeleteFunc(slices.Clone(r.honoured), func(name string) bool { return slices.Contains(strings.Fields(freshness), name) })
+		all[r.String()] = Inputs{own, r.refused}
 	}
 	return all
 }

@@ -5,16 +5,15 @@ import (
 	"sync"
 	"weak"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 )
 
 const (
-	// A watcher's queue holds so many parcels, each of about parcelBytes at most.
-	queuedParcels = 32
-	parcelBytes   = 32 << 10
-	// A feed that is further behind leaves its watchers to the index.
+	// A watcher's queue holds this many groups of changes, each of about changeGroupBytes at most.
+	queuedGroups     = 32
+	changeGroupBytes = 32 << 10
+	// A feed that is more events behind than this drops its watchers, who catch up from the history index.
 	maxFeedLag = 100_000
 )
 
@@ -22,7 +21,7 @@ const (
 // It never waits for a watcher, and the state machine never waits for it.
 type feed struct {
 	// withStore is called under mu, so that the feed never goes back to a former store.
-	withStore storeLender
+	withStore storeAccess
 	mu        sync.Mutex
 	store     storeID
 	seq       world.Seq // all up to it has been handed out
@@ -31,20 +30,28 @@ type feed struct {
 }
 
 // A watcher gets the changes under its key that come after from. If its queue
-// fills, that is closed: the watcher reads the rest from the log, and joins again.
+// fills, the feed closes it. The watcher then reads the rest from the log, and joins again.
 type watcher struct {
-	key     world.Key
-	from    world.Seq
-	parcels chan parcel
+	key   world.Key
+	from  world.Seq
+	queue chan *changeGroup
 }
 
-// A parcel is rendered changes, shared by all who watch one key.
-type parcel struct {
-	events []byte
-	last   world.Seq
+// A changeGroup is consecutive changes under one key, shared by all who watch that key.
+type changeGroup struct {
+	eventGroup
+	bytes int
+	last  world.Seq
 }
 
-func newFeed(withStore storeLender) *feed {
+func (g *changeGroup) add(change event, seq world.Seq) {
+	g.events, g.last = append(g.events, change), seq
+	g.bytes += len(change.id) + len(change.data)
+}
+
+func (g *changeGroup) full() bool { return g.bytes >= changeGroupBytes }
+
+func newFeed(withStore storeAccess) *feed {
 	return &feed{withStore: withStore, watchers: map[world.Key]map[*watcher]struct{}{}, wanted: make(chan struct{}, 1)}
 }
 
@@ -55,7 +62,7 @@ func (f *feed) join(key world.Key) (*watcher, error) {
 	if err := f.withStore(f.advance); err != nil {
 		return nil, err
 	}
-	w := &watcher{key, f.seq, make(chan parcel, queuedParcels)}
+	w := &watcher{key, f.seq, make(chan *changeGroup, queuedGroups)}
 	if f.watchers[key] == nil {
 		f.watchers[key] = map[*watcher]struct{}{}
 	}
@@ -77,8 +84,9 @@ func (f *feed) drop(w *watcher) {
 	if _, watching := f.watchers[w.key][w]; !watching {
 		return
 	}
-	close(w.parcels)
-	if delete(f.watchers[w.key], w); len(f.watchers[w.key]) == 0 {
+	close(w.queue)
+	delete(f.watchers[w.key], w)
+	if len(f.watchers[w.key]) == 0 {
 		delete(f.watchers, w.key)
 	}
 }
@@ -104,11 +112,19 @@ func (f *feed) run(ctx context.Context, changed func() <-chan struct{}) {
 }
 
 // advance brings the feed up to the store. If it cannot, or the store is a new
-// one, it drops all watchers, who then join again or meet the cause themselves.
+// one, it drops all watchers, who join again and get any error from their own read.
 func (f *feed) advance(store *projections.Store) error {
 	id, newest := weak.Make(store), store.Seq()
-	if id != f.store || newest > f.seq && len(f.watchers) > 0 && (newest-f.seq > maxFeedLag || f.handOut(store, newest) != nil) {
+	switch {
+	case id != f.store:
 		f.dropAll()
+	case newest <= f.seq || len(f.watchers) == 0:
+	case newest-f.seq > maxFeedLag:
+		f.dropAll()
+	default:
+		if err := f.distribute(store, newest); err != nil {
+			f.dropAll()
+		}
 	}
 	f.store, f.seq = id, newest
 	return nil
@@ -122,48 +138,54 @@ func (f *feed) dropAll() {
 	}
 }
 
-func (f *feed) handOut(store *projections.Store, upTo world.Seq) error {
-	parcels := map[world.Key]parcel{}
-	var rendered []byte
-	for record, err := range eventlog.Scan(store.DB(), f.seq) {
+// distribute renders the changes after f.seq, and queues them for their watchers.
+func (f *feed) distribute(store *projections.Store, upTo world.Seq) error {
+	groups := map[world.Key]*changeGroup{}
+	for record, err := range store.EventLog().Scan(f.seq) {
 		if err != nil {
 			return err
 		}
-		event, err := record.Open()
+		logged, err := record.Open()
 		if err != nil {
 			return err
 		}
-		city := event.Change.About().City
-		rendered = rendered[:0]
+		city := logged.Change.About().City
+		var change event // rendered for the first key that has a watcher
 		for level := world.LevelWorld; level <= world.LevelCity && city.Level() == world.LevelCity; level++ {
 			key := city.Up(level)
 			if f.watchers[key] == nil {
 				continue
 			}
-			if len(rendered) == 0 {
-				if rendered, err = appendChange(rendered, store.World().Epoch, &event); err != nil {
+			if change.data == nil {
+				if change, err = renderChange(store.World().Epoch, &logged); err != nil {
 					return err
 				}
 			}
-			if parcels[key] = (parcel{append(parcels[key].events, rendered...), event.Seq}); len(parcels[key].events) >= parcelBytes {
-				f.deliver(key, parcels[key])
-				delete(parcels, key)
+			group := groups[key]
+			if group == nil {
+				group = &changeGroup{}
+				groups[key] = group
+			}
+			group.add(change, logged.Seq)
+			if group.full() {
+				f.deliver(key, group)
+				delete(groups, key)
 			}
 		}
-		if event.Seq == upTo {
+		if logged.Seq == upTo {
 			break
 		}
 	}
-	for key, p := range parcels {
-		f.deliver(key, p)
+	for key, group := range groups {
+		f.deliver(key, group)
 	}
 	return nil
 }
 
-func (f *feed) deliver(key world.Key, p parcel) {
+func (f *feed) deliver(key world.Key, group *changeGroup) {
 	for w := range f.watchers[key] {
 		select {
-		case w.parcels <- p:
+		case w.queue <- group:
 		default:
 			f.drop(w)
 		}

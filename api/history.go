@@ -18,16 +18,6 @@ import (
 // maxPageBytes ends a page of large events before its limit.
 const maxPageBytes = 4 << 20
 
-func (s *Server) routeHistory() {
-	s.route(get, "/v1/events", auditors, readEvents)
-	s.route(get, "/v1/digest", auditors, readDigest)
-	s.route(get, "/v1/audit", auditors, s.exportHistory)
-	s.route(get, "/v1/checkpoint", anyone, s.readCheckpoint)
-	s.route(get, "/v1/checkpoint/key", anyone, s.readCheckpointKey)
-	s.route(get, "/v1/proofs/inclusion", auditors, proveInclusion)
-	s.route(get, "/v1/proofs/consistency", auditors, proveConsistency)
-}
-
 func (c *call) eventFilter() (projections.Filter, error) {
 	filter := projections.Filter{Player: world.PlayerID(c.query("player")), Type: c.query("type")}
 	if types := world.EventTypes(); filter.Type != "" && !slices.Contains(types, filter.Type) {
@@ -46,17 +36,19 @@ func (c *call) eventFilter() (projections.Filter, error) {
 	return filter, nil
 }
 
+var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring("key player type "+paging), readEvents)
+
 // readEvents always gives next, so that the last page tells where to poll from.
-func readEvents(c *call) error {
+func readEvents(c *call) (answer, error) {
 	filter, badFilter := c.eventFilter()
 	after, badAfter := c.number("after", 0, 0, math.MaxInt64)
 	limit, badLimit := c.pageLength()
 	if err := cmp.Or(badFilter, badAfter, badLimit); err != nil {
-		return err
+		return answer{}, err
 	}
 	newest, body := c.store.Seq(), []byte(`{"events":[`)
 	next, count, more := world.Seq(after), int64(0), false
-	for record, err := range c.store.Events(c.context(), filter, next, newest) {
+	for record, err := range c.store.Events(c.ctx, filter, next, newest) {
 		if more = count == limit || len(body) >= maxPageBytes; more {
 			break
 		}
@@ -67,14 +59,14 @@ func readEvents(c *call) error {
 			body, next, err = appendEvent(body, record)
 		}
 		if err != nil {
-			return err
+			return answer{}, err
 		}
 	}
 	if !more {
 		next = max(next, newest)
 	}
 	c.setSeq(newest)
-	return c.send(http.StatusOK, jsonType, fmt.Appendf(body, `],"next":%d,"more":%t}`, next, more))
+	return bodyAnswer(http.StatusOK, jsonType, fmt.Appendf(body, `],"next":%d,"more":%t}`, next, more)), nil
 }
 
 func appendEvent(b []byte, record world.Record) ([]byte, world.Seq, error) {
@@ -85,24 +77,28 @@ func appendEvent(b []byte, record world.Record) ([]byte, world.Seq, error) {
 	return b, event.Seq, err
 }
 
+const replayForPastDigest = `a node has only the digest of the present, and "cadastre audit replay --until" gives an earlier one`
+
+var _ = addRoute(get, "/v1/digest", auditors, hashRead.andRefusing(filters).advising("at", replayForPastDigest), readDigest)
+
 // readDigest is a download, because reading all views of a large world outlasts the deadline of an answer.
-func readDigest(c *call) error {
-	var answer struct {
+func readDigest(c *call) (answer, error) {
+	var digest struct {
 		Seq    world.Seq `json:"seq"`
 		Digest string    `json:"digest"`
 	}
 	if err := c.store.Read(func(v *projections.View) error {
-		answer.Seq, answer.Digest = v.Seq(), v.Digest()
+		digest.Seq, digest.Digest = v.Seq(), v.Digest()
 		return nil
 	}); err != nil {
-		return err
+		return answer{}, err
 	}
-	c.setSeq(answer.Seq)
-	return c.download(jsonType, func(w io.Writer) error { return json.MarshalWrite(w, answer) })
+	c.setSeq(digest.Seq)
+	return downloadAnswer(jsonType, func(w io.Writer) error { return json.MarshalWrite(w, digest) }), nil
 }
 
-// moment returns the event that the parameter "at" names, for a caller who may read the past.
-func (c *call) moment() (world.Seq, error) {
+// pastSeq returns the event that the parameter "at" names, for a caller who may read the past.
+func (c *call) pastSeq() (world.Seq, error) {
 	if err := auditors.check(c.actor); err != nil {
 		return 0, err
 	}
@@ -114,53 +110,53 @@ func (c *call) moment() (world.Seq, error) {
 	return c.store.SeqAt(at)
 }
 
-// viewAt is view for a route that honours "at". Given that, it renders the State that recall returns.
-func (c *call) viewAt(recall func(at world.Seq) (*projections.State, error), render func(*projections.State) any) error {
+// viewAt is view for a route that honours "at". Given that, it renders the State that readPast returns.
+func (c *call) viewAt(readPast func(at world.Seq) (*projections.State, error), render func(*projections.State) any) (answer, error) {
 	if c.query("at") == "" {
 		return c.view(func(v *projections.View) (any, error) { return render(&v.State), nil })
 	}
-	at, err := c.moment()
+	at, err := c.pastSeq()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	past, err := recall(at)
+	past, err := readPast(at)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	c.setSeq(at)
-	return c.json(http.StatusOK, render(past))
+	return jsonAnswer(render(past))
 }
 
-func (s *Server) readPastMap(c *call) error {
-	at, badMoment := c.moment()
+func readPastMap(c *call) (answer, error) {
+	at, badMoment := c.pastSeq()
 	key, badKey := world.ParseKey(c.param("key"))
 	if err := cmp.Or(badMoment, badKey); err != nil {
-		return err
+		return answer{}, err
 	}
-	page, err := c.store.MapAt(c.context(), key, at)
+	page, err := c.store.MapAt(c.ctx, key, at)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	if key.Level() == world.LevelCity && page.Version == 0 {
 		c.setSeq(at)
-		return world.Reject(world.NotFound, "%s held no city at event %d", key, at)
+		return answer{}, world.Reject(world.NotFound, "%s held no city at event %d", key, at)
 	}
-	return c.sendPastPage(page)
+	return c.pastPageAnswer(page)
 }
 
-func (s *Server) readPastStats(c *call) error {
-	at, err := c.moment()
+func readPastStats(c *call) (answer, error) {
+	at, err := c.pastSeq()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	page, err := c.store.StatsAt(c.context(), at)
+	page, err := c.store.StatsAt(c.ctx, at)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.sendPastPage(page)
+	return c.pastPageAnswer(page)
 }
 
-// sendPastPage tags a page by its bytes too: an erasure changes them, and not its version.
-func (c *call) sendPastPage(page projections.Page) error {
-	return c.sendPage(page, variantOf(page.Body))
+// pastPageAnswer tags a page by its bytes too: an erasure changes them, and not its version.
+func (c *call) pastPageAnswer(page projections.Page) (answer, error) {
+	return c.pageAnswer(page, variantOf(page.Body))
 }

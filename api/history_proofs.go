@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/proof"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -25,9 +24,9 @@ type signedCheckpoint struct {
 	Key        string `json:"key"`
 }
 
-// sign gives the same bytes on every node, as all derive one key and Ed25519 uses no randomness.
-func (s *Server) sign(v *projections.View) (signedCheckpoint, error) {
-	root, err := eventlog.Root(v.Log(), v.Seq())
+// signCheckpoint gives the same bytes on every node, as all derive one key and Ed25519 uses no randomness.
+func (s *Server) signCheckpoint(v *projections.View) (signedCheckpoint, error) {
+	root, err := v.EventLog().Root(v.Seq())
 	if err != nil {
 		return signedCheckpoint{}, err
 	}
@@ -36,38 +35,44 @@ func (s *Server) sign(v *projections.View) (signedCheckpoint, error) {
 	return signedCheckpoint{auditFormat, signed, key}, err
 }
 
-func (s *Server) currentCheckpoint(c *call) (signed signedCheckpoint, err error) {
+func (c *call) currentCheckpoint() (signed signedCheckpoint, err error) {
 	err = c.store.Read(func(v *projections.View) error {
 		c.setSeq(v.Seq())
-		signed, err = s.sign(v)
+		signed, err = c.server.signCheckpoint(v)
 		return err
 	})
 	return signed, err
 }
 
-func (s *Server) readCheckpoint(c *call) error {
-	signed, err := s.currentCheckpoint(c)
+var _ = addRoute(get, "/v1/checkpoint", anyone, hashRead, readCheckpoint)
+
+func readCheckpoint(c *call) (answer, error) {
+	signed, err := c.currentCheckpoint()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.send(http.StatusOK, plainType, []byte(signed.Checkpoint))
+	return bodyAnswer(http.StatusOK, plainType, []byte(signed.Checkpoint)), nil
 }
 
-func (s *Server) readCheckpointKey(c *call) error {
-	signed, err := s.currentCheckpoint(c)
+var _ = addRoute(get, "/v1/checkpoint/key", anyone, timelessRead, readCheckpointKey)
+
+func readCheckpointKey(c *call) (answer, error) {
+	signed, err := c.currentCheckpoint()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.send(http.StatusOK, plainType, []byte(signed.Key))
+	return bodyAnswer(http.StatusOK, plainType, []byte(signed.Key)), nil
 }
+
+var _ = addRoute(get, "/v1/audit", auditors, historyRead, exportHistory)
 
 // exportHistory sends an audit file. It is of one moment: in pages, an erasure
 // between two could take text that no event in the file accounts for.
-func (s *Server) exportHistory(c *call) error {
-	return c.download("application/jsonl", func(w io.Writer) error {
+func exportHistory(c *call) (answer, error) {
+	return downloadAnswer("application/jsonl", func(w io.Writer) error {
 		return c.store.Read(func(v *projections.View) error {
 			c.setSeq(v.Seq())
-			signed, unsigned := s.sign(v)
+			signed, unsigned := c.server.signCheckpoint(v)
 			line, err := json.Marshal(signed)
 			if err := cmp.Or(unsigned, err); err != nil {
 				return err
@@ -75,7 +80,7 @@ func (s *Server) exportHistory(c *call) error {
 			if _, err := w.Write(append(line, '\n')); err != nil {
 				return err
 			}
-			for record, err := range v.Records(c.context()) {
+			for record, err := range v.Records(c.ctx) {
 				if err == nil {
 					line, _, err = appendEvent(line[:0], record)
 				}
@@ -88,7 +93,7 @@ func (s *Server) exportHistory(c *call) error {
 			}
 			return nil
 		})
-	})
+	}), nil
 }
 
 // span reads two numbers of events. The first is required, and not above the
@@ -105,13 +110,15 @@ func (c *call) span(first, second string, newest world.Seq) (world.Seq, world.Se
 	return world.Seq(low), world.Seq(high), err
 }
 
-func proveInclusion(c *call) error {
+var _ = addRoute(get, "/v1/proofs/inclusion", auditors, hashRead.honouring("seq size"), proveInclusion)
+
+func proveInclusion(c *call) (answer, error) {
 	return c.view(func(v *projections.View) (any, error) {
 		seq, size, err := c.span("seq", "size", v.Seq())
 		if err != nil {
 			return nil, err
 		}
-		hashes, err := eventlog.ProveInclusion(v.Log(), seq, size)
+		hashes, err := v.EventLog().ProveInclusion(seq, size)
 		return struct {
 			Seq    world.Seq    `json:"seq"`
 			Size   world.Seq    `json:"size"`
@@ -120,13 +127,15 @@ func proveInclusion(c *call) error {
 	})
 }
 
-func proveConsistency(c *call) error {
+var _ = addRoute(get, "/v1/proofs/consistency", auditors, hashRead.honouring("from to"), proveConsistency)
+
+func proveConsistency(c *call) (answer, error) {
 	return c.view(func(v *projections.View) (any, error) {
 		from, to, err := c.span("from", "to", v.Seq())
 		if err != nil {
 			return nil, err
 		}
-		hashes, err := eventlog.ProveConsistency(v.Log(), from, to)
+		hashes, err := v.EventLog().ProveConsistency(from, to)
 		return struct {
 			From   world.Seq    `json:"from"`
 			To     world.Seq    `json:"to"`

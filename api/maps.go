@@ -18,42 +18,44 @@ func (c *call) mapKey() (world.Key, error) {
 	return key, c.store.Settings().Grid.Check(key)
 }
 
-func (s *Server) readMap(c *call) error {
+var _ = addRoute(get, "/v1/maps/:key", readers, summaryRead.honouring("at "+preconditions), readMap)
+
+func readMap(c *call) (answer, error) {
 	if c.query("at") != "" {
-		return s.readPastMap(c)
+		return readPastMap(c)
 	}
 	key, err := c.mapKey()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	if key.Level() == world.LevelCity {
 		return readCity(c, key.Spot())
 	}
 	page, err := c.store.Map(key)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.sendPage(page, "")
+	return c.pageAnswer(page, "")
 }
 
-func readCity(c *call, spot world.Spot) error {
-	page, secrets, err := c.store.City(spot, c.actor)
+func readCity(c *call, spot world.Spot) (answer, error) {
+	page, withPrivate, err := c.store.City(spot, c.actor)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	if page.Version == 0 {
 		c.setSeq(page.Seq)
-		return world.Reject(world.NotFound, "%s holds no city", spot)
+		return answer{}, world.Reject(world.NotFound, "%s holds no city", spot)
 	}
-	c.Response().Header().Add("Vary", "Authorization")
-	if secrets {
-		return c.sendPage(page, "-private")
+	c.meta.variesByCaller = true
+	if withPrivate {
+		return c.pageAnswer(page, "-private")
 	}
-	return c.sendPage(page, "")
+	return c.pageAnswer(page, "")
 }
 
-// A marker is what anyone sees of a city from afar.
-type marker struct {
+// An areaCity is what anyone may see of a city in an area.
+type areaCity struct {
 	Key      world.Spot     `json:"key"`
 	Position world.Position `json:"position"`
 	Owner    world.PlayerID `json:"owner"`
@@ -61,7 +63,9 @@ type marker struct {
 	Erased   bool           `json:"erased,omitzero"` // only a past city can be
 }
 
-func (s *Server) readArea(c *call) error {
+var _ = addRoute(get, "/v1/area", readers, listRead.honouring("at x y width height"), readArea)
+
+func readArea(c *call) (answer, error) {
 	required := func(name string, least, most int64) (int, error) {
 		if c.query(name) == "" {
 			return 0, world.Reject(world.Invalid, "%s is missing; an area needs x, y, width and height", name)
@@ -74,16 +78,16 @@ func (s *Server) readArea(c *call) error {
 	width, badWidth := required("width", 1, world.MaxAreaSide)
 	height, badHeight := required("height", 1, world.MaxAreaSide)
 	if err := cmp.Or(badX, badY, badWidth, badHeight); err != nil {
-		return err
+		return answer{}, err
 	}
 	corner, size := world.Position{X: x, Y: y}, world.Size{width, height}
-	recall := func(at world.Seq) (*projections.State, error) { return c.store.AreaAt(c.context(), corner, size, at) }
-	return c.viewAt(recall, func(v *projections.State) any {
+	readPast := func(at world.Seq) (*projections.State, error) { return c.store.AreaAt(c.ctx, corner, size, at) }
+	return c.viewAt(readPast, func(v *projections.State) any {
 		var area struct {
-			Cities []marker `json:"cities"`
+			Cities []areaCity `json:"cities"`
 		}
 		for _, label := range v.Area(corner, size) {
-			city := marker{label.Spot, v.Settings().Grid.Position(label.Spot), label.Owner, &label.Name, label.Name == ""}
+			city := areaCity{label.Spot, v.Settings().Grid.Position(label.Spot), label.Owner, &label.Name, label.Name == ""}
 			if city.Erased {
 				city.Name = nil
 			}
@@ -93,9 +97,11 @@ func (s *Server) readArea(c *call) error {
 	})
 }
 
+var _ = addRoute(get, "/v1/cities", staff, listRead, exportCities)
+
 // exportCities sends every city whole, as of one moment, one to a line.
-func (s *Server) exportCities(c *call) error {
-	return c.download("application/jsonl", func(w io.Writer) error {
+func exportCities(c *call) (answer, error) {
+	return downloadAnswer("application/jsonl", func(w io.Writer) error {
 		return c.store.Read(func(v *projections.View) error {
 			c.setSeq(v.Seq())
 			var line []byte
@@ -107,5 +113,5 @@ func (s *Server) exportCities(c *call) error {
 			}
 			return nil
 		})
-	})
+	}), nil
 }

@@ -14,10 +14,11 @@ import (
 	"example.com/cadastre/raftnode"
 )
 
-// catchUpHorizon keeps a stream from being a way into history, which is for auditors.
+// catchUpHorizon is the time of the oldest change that a stream catches up on. Older history is for auditors.
 var catchUpHorizon = func() time.Time { return time.Now().Add(-time.Hour) }
 
-// maxUndatedLag stands in for that hour where a leader's clock ran ahead, and left events whose time tells nothing.
+// maxUndatedLag is that limit as a count of events. It applies to events that are dated
+// in the future, because a leader's clock ran ahead.
 const maxUndatedLag = 100_000
 
 // isHistory reports whether an event is too old for a stream that is open to anyone.
@@ -34,38 +35,45 @@ type mapStream struct {
 	cursor world.Seq // all up to it has been sent
 }
 
-func (s *Server) streamMap(c *call) error {
+var _ = addRoute(get, "/v1/maps/:key/stream", watchers, summaryRead.andRefusing(spans).honouring("after Last-Event-ID ticket"), streamMap)
+
+func streamMap(c *call) (answer, error) {
 	key, err := c.mapKey()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	m := mapStream{key: key, epoch: c.store.World().Epoch, cursor: c.store.Seq()}
 	epoch, cursor, err := parseCursor(cmp.Or(c.header("Last-Event-Id"), c.query("after")), m.epoch, m.cursor)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	if epoch == m.epoch {
 		// The cursor may come from a node that is ahead of this one.
-		caughtUp, err := s.node.Store(c.context(), raftnode.Freshness{MinSeq: cursor})
+		caughtUp, err := c.server.node.Store(c.ctx, raftnode.Freshness{MinSeq: cursor})
 		if err != nil {
-			return err
+			return answer{}, err
 		}
 		caughtUp.Release()
 		m.cursor = cursor
 	}
 	c.setSeq(m.cursor)
-	// An id with no data is no event, but gives a reader who drops before the first one a place to resume from.
-	opening := fmt.Appendf(nil, "id: %s-%d\n\n", m.epoch, m.cursor)
+	// This gives a reader who drops before the first change a place to resume from.
+	opening := groupOf(event{id: eventID(m.epoch, m.cursor)})
 	if epoch != m.epoch {
 		opening = m.reset(m.cursor, "the world has been restored since that event")
 	}
-	return s.serveStream(c, opening, func(st *stream) (err error) {
+	return streamAnswer(func(st *stream) error {
 		m.stream = st
+		err := st.send(opening)
 		for err == nil && st.open.Err() == nil {
 			err = m.follow()
 		}
 		return err
-	})
+	}), nil
+}
+
+func eventID(epoch string, seq world.Seq) string {
+	return epoch + "-" + strconv.FormatUint(uint64(seq), 10)
 }
 
 // parseCursor reads an event's id, EPOCH-SEQ, or a bare number. With neither, a stream starts now.
@@ -101,12 +109,12 @@ func (m *mapStream) follow() error {
 	}
 	for err == nil {
 		select {
-		case p, watching := <-w.parcels:
+		case group, watching := <-w.queue:
 			if !watching {
 				return nil
 			}
-			m.cursor, err = p.last, m.send(p.events)
-		case <-m.quiet.C:
+			m.cursor, err = group.last, m.send(&group.eventGroup)
+		case <-m.keepAliveDue.C:
 			err = m.send(keepAlive)
 		case <-m.open.Done():
 			return nil
@@ -115,27 +123,29 @@ func (m *mapStream) follow() error {
 	return err
 }
 
-// catchUp sends one parcel from the history index. It does not hold the store while it writes.
+// catchUp sends one group of changes from the history index. It does not hold the store while it writes.
 func (m *mapStream) catchUp(upTo world.Seq) error {
-	missed, tooOld := parcel{last: upTo}, false
+	missed, tooOld := &changeGroup{}, false
 	oldest := world.TimeOf(catchUpHorizon())
 	err := m.server.withStore(func(store *projections.Store) error {
 		for record, err := range store.Events(m.open, projections.Filter{Under: &m.key}, m.cursor, upTo) {
 			if err != nil {
 				return err
 			}
-			event, err := record.Open()
+			logged, err := record.Open()
 			if err != nil {
 				return err
 			}
-			if tooOld = isHistory(&event, upTo, oldest) && !auditors.has(m.actor.Role); tooOld {
+			tooOld = isHistory(&logged, upTo, oldest) && !auditors.has(m.actor.Role)
+			if tooOld {
 				break
 			}
-			if missed.events, err = appendChange(missed.events, m.epoch, &event); err != nil {
+			change, err := renderChange(m.epoch, &logged)
+			if err != nil {
 				return err
 			}
-			if len(missed.events) >= parcelBytes {
-				missed.last = event.Seq
+			missed.add(change, logged.Seq)
+			if missed.full() {
 				break
 			}
 		}
@@ -146,22 +156,26 @@ func (m *mapStream) catchUp(upTo world.Seq) error {
 		return err
 	case tooOld:
 		return m.send(m.reset(upTo, "changes that are more than an hour old were missed"))
+	case missed.full():
+		m.cursor = missed.last
+	default:
+		m.cursor = upTo
 	}
-	if m.cursor = missed.last; missed.events == nil {
+	if len(missed.events) == 0 {
 		return nil
 	}
-	return m.send(missed.events)
+	return m.send(&missed.eventGroup)
 }
 
-// reset goes on from the given event, and returns what tells the reader to read the map again.
-func (m *mapStream) reset(at world.Seq, why string) []byte {
+// reset moves the cursor, and returns the event that tells the reader to read the map again.
+func (m *mapStream) reset(at world.Seq, why string) *eventGroup {
 	m.cursor = at
-	return fmt.Appendf(nil, "event: reset\nid: %s-%d\ndata: {\"seq\":%[2]d,\"detail\":\"%s\"}\n\n", m.epoch, at, why)
+	return groupOf(event{id: eventID(m.epoch, at), name: "reset", data: fmt.Appendf(nil, `{"seq":%d,"detail":"%s"}`, at, why)})
 }
 
-// appendChange appends what anyone may see of an event of a city. It lists what
+// renderChange returns what anyone may see of an event of a city. It lists what
 // it shows, so that a field added to events stays out of streams.
-func appendChange(b []byte, epoch string, e *world.Event) ([]byte, error) {
+func renderChange(epoch string, e *world.Event) (event, error) {
 	about := e.Change.About()
 	change := struct {
 		Seq    world.Seq       `json:"seq"`
@@ -187,5 +201,5 @@ func appendChange(b []byte, epoch string, e *world.Event) ([]byte, error) {
 		change.Name, change.Data = world.Null, world.Null
 	}
 	data, err := json.Marshal(&change)
-	return fmt.Appendf(b, "id: %s-%d\ndata: %s\n\n", epoch, e.Seq, data), err
+	return event{id: eventID(epoch, e.Seq), data: data}, err
 }

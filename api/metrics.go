@@ -1,19 +1,17 @@
 package api
 
 import (
-	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"example.com/cadastre/raftnode"
 )
 
 type metrics struct {
-	handler  http.Handler
+	registry *prometheus.Registry
 	requests *prometheus.CounterVec
 	seconds  *prometheus.HistogramVec
 	streams  prometheus.Gauge
@@ -22,7 +20,7 @@ type metrics struct {
 func newMetrics(node *raftnode.Node) *metrics {
 	registry := prometheus.NewRegistry()
 	m := &metrics{
-		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
+		registry: registry,
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "cadastre_http_requests_total",
 			Help: "Requests that have been answered.",

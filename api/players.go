@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"net/http"
 	"strconv"
 
 	"example.com/cadastre/eventlog/world"
@@ -11,16 +10,18 @@ import (
 
 func (c *call) person() world.Person { return world.Person{Player: world.PlayerID(c.param("id"))} }
 
+var _ = addRoute(get, "/v1/players/:id", readers, listRead.honouring("at "+paging), readPlayer)
+
 // readPlayer answers for any id: players are not registered.
-func (s *Server) readPlayer(c *call) error {
+func readPlayer(c *call) (answer, error) {
 	id := c.person().Player
 	limit, badLimit := c.pageLength()
 	after, badAfter := world.ParseKey(cmp.Or(c.query("after"), world.Key{}.String()))
 	if err := cmp.Or(id.Check(), badLimit, badAfter); err != nil {
-		return err
+		return answer{}, err
 	}
-	recall := func(at world.Seq) (*projections.State, error) { return c.store.PlayerAt(c.context(), id, at) }
-	return c.viewAt(recall, func(v *projections.State) any {
+	readPast := func(at world.Seq) (*projections.State, error) { return c.store.PlayerAt(c.ctx, id, at) }
+	return c.viewAt(readPast, func(v *projections.State) any {
 		player, share, stats := v.Player(id), v.Share(id), map[string]string{}
 		for name := range v.Settings().Stats {
 			stats[name] = strconv.FormatInt(share.Value(name), 10)
@@ -37,14 +38,16 @@ func (s *Server) readPlayer(c *call) error {
 	})
 }
 
-func (s *Server) readBuddies(c *call) error {
+var _ = addRoute(get, "/v1/players/:id/buddies", tokenHolders, listRead.honouring(paging), readBuddies)
+
+func readBuddies(c *call) (answer, error) {
 	id := c.person().Player
 	limit, badLimit := c.pageLength()
 	if err := cmp.Or(id.Check(), badLimit); err != nil {
-		return err
+		return answer{}, err
 	}
 	if c.actor.Player() != id && !staff.has(c.actor.Role) {
-		return world.Reject(world.Forbidden, "a player sees only their own buddies")
+		return answer{}, world.Reject(world.Forbidden, "a player sees only their own buddies")
 	}
 	return c.view(func(v *projections.View) (any, error) {
 		buddies, next := firstOf(v.Buddies(id, world.PlayerID(c.query("after"))), limit)
@@ -55,24 +58,23 @@ func (s *Server) readBuddies(c *call) error {
 	})
 }
 
-func (s *Server) setBuddy(c *call) error {
+var _ = addRoute(put, "/v1/players/:id/buddies/:other", writers, keyedWrite, setBuddy)
+var _ = addRoute(del, "/v1/players/:id/buddies/:other", writers, keyedWrite, setBuddy)
+
+func setBuddy(c *call) (answer, error) {
 	trust := world.Trust{Player: c.person().Player, Buddy: world.PlayerID(c.param("other"))}
-	return s.writeFromPath(c, &world.SetBuddy{Trust: trust, Listed: c.isPut()})
+	return c.writeFromPath(&world.SetBuddy{Trust: trust, Listed: c.isPut()})
 }
 
-func (s *Server) setBan(c *call) error {
-	return s.writeFromPath(c, &world.SetBan{Person: c.person(), Banned: c.isPut()})
+var _ = addRoute(put, "/v1/players/:id/ban", admins, keyedWrite, setBan)
+var _ = addRoute(del, "/v1/players/:id/ban", admins, keyedWrite, setBan)
+
+func setBan(c *call) (answer, error) {
+	return c.writeFromPath(&world.SetBan{Person: c.person(), Banned: c.isPut()})
 }
 
-func (s *Server) erase(c *call) error { return s.writeFromPath(c, &world.Erase{Person: c.person()}) }
+var _ = addRoute(post, "/v1/players/:id/erase", admins, keyedWrite.andRefusing(filters), erase).inSteps()
 
-// isPut tells the two methods of a route that sets something and takes it back.
-func (c *call) isPut() bool { return c.Request().Method == put }
-
-// writeFromPath is write for a command that takes nothing from the body.
-func (s *Server) writeFromPath(c *call, command world.Command) error {
-	if err := c.decodeNothing(); err != nil {
-		return err
-	}
-	return s.write(c, http.StatusOK, command)
+func erase(c *call) (answer, error) {
+	return c.writeFromPath(&world.Erase{Person: c.person()})
 }

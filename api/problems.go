@@ -1,19 +1,18 @@
 package api
 
 import (
-	"errors"
 	"net/http"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode"
 )
 
-// Codes that only HTTP has.
+const problemType = "application/problem+json"
+
+// Codes that only this package gives.
 const (
 	methodNotAllowed world.Code = "method_not_allowed"
 	internalError    world.Code = "internal"
@@ -57,58 +56,43 @@ func problemOf(rejection *world.Rejection) problem {
 	return problem{"about:blank", http.StatusText(status), status, rejection.Code, rejection.Detail}
 }
 
-// sendProblem answers for every handler that returns an error.
-func (s *Server) sendProblem(err error, c echo.Context) {
-	if c.Response().Committed {
-		return // the client has gone
-	}
-	answer := problemOf(s.explain(err, c))
-	header := c.Response().Header()
-	header.Set("Cache-Control", "no-store")
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Del("ETag")
-	header.Del("Content-Disposition")
+// refusal returns the answer for an error. The call must have released its store.
+func (c *call) refusal(err error) answer {
+	problem := problemOf(c.explain(err))
 	switch {
-	case answer.Status == http.StatusUnauthorized:
-		header.Set("WWW-Authenticate", "Bearer")
-	case answer.Status == http.StatusInsufficientStorage, answer.Status == http.StatusServiceUnavailable && answer.Code == world.Paused:
-		header.Set("Retry-After", "10") // these last until an operator acts
-	case answer.Status == http.StatusServiceUnavailable:
-		header.Set("Retry-After", "1")
+	case problem.Status == http.StatusInsufficientStorage, problem.Status == http.StatusServiceUnavailable && problem.Code == world.Paused:
+		c.meta.retryAfter = 10 // these last until an operator acts
+	case problem.Status == http.StatusServiceUnavailable:
+		c.meta.retryAfter = 1
 	}
 	// A client that waits for a number from before a restore learns of the new epoch here.
-	if store, err := s.node.Store(c.Request().Context(), raftnode.Freshness{}); err == nil {
-		header.Set(epochHeader, store.World().Epoch)
-		if header.Get(seqHeader) == "" {
-			header.Set(seqHeader, strconv.FormatUint(uint64(store.Seq()), 10))
+	if store, err := c.server.node.Store(c.ctx, raftnode.Freshness{}); err == nil {
+		c.meta.epoch = store.World().Epoch
+		if !c.meta.hasSeq {
+			c.setSeq(store.Seq())
 		}
 		store.Release()
 	}
-	body, _ := json.Marshal(answer, jsontext.AllowInvalidUTF8(true)) // nothing else in it can fail
-	_ = c.Blob(answer.Status, "application/problem+json", body)      // nobody is left to tell
+	body, _ := json.Marshal(problem, jsontext.AllowInvalidUTF8(true)) // nothing else in it can fail
+	return answer{status: problem.Status, contentType: problemType, body: body, cacheControl: "no-store", metadata: c.meta}
 }
 
-// fail logs an error that is not the caller's, and lets the node see whether it means damage.
-func (s *Server) fail(c echo.Context, err error) {
-	s.logger.Error("a request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
-	s.node.Notice(err)
+// logFailure logs an error that is not the caller's, and lets the node see whether it means damage.
+func (c *call) logFailure(err error) {
+	c.server.logger.Error("a request failed", "method", c.method, "route", c.route.path, "error", err)
+	c.server.node.Notice(err)
 }
 
 // explain returns what the caller may know of an error.
-func (s *Server) explain(err error, c echo.Context) *world.Rejection {
-	r := c.Request()
+func (c *call) explain(err error) *world.Rejection {
 	switch {
 	case world.AsRejection(err) != nil:
-	case errors.Is(err, echo.ErrNotFound):
-		err = world.Reject(world.NotFound, "there is no route %.200s; /openapi.json lists them", r.URL.EscapedPath())
-	case errors.Is(err, echo.ErrMethodNotAllowed):
-		err = world.Reject(methodNotAllowed, "this route takes %s, and not %.20s", c.Response().Header().Get("Allow"), r.Method)
-	case r.Context().Err() != nil:
+	case c.ctx.Err() != nil:
 		err = world.Reject(world.Unavailable, "the request was cancelled")
 	default:
-		s.fail(c, err)
+		c.logFailure(err)
 		err = world.Reject(internalError, "the node failed to answer; its log has the cause")
-		if following := s.node.Following(); following.Err() != nil && r.Method == get {
+		if following := c.server.node.Following(); following.Err() != nil && c.method == get {
 			err = whyNotFollowing(following) // on which a client tries another node
 		}
 	}

@@ -3,7 +3,6 @@ package api
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -52,8 +51,8 @@ func (l *limiter) take(caller string, limit rate.Limit, burst, cost int) time.Du
 	return max(time.Duration(lacking/float64(limit)*float64(time.Second)), 1)
 }
 
-// owe spends cost that is past refusing, so that the caller's next writes wait until it is paid off.
-func (l *limiter) owe(caller string, cost int) {
+// charge spends cost even if the bucket lacks it, so that the caller's next writes wait longer.
+func (l *limiter) charge(caller string, cost int) {
 	bucket, known := l.buckets.GetIfPresent(caller)
 	// One reservation takes a burst at most.
 	for now := time.Now(); known && cost > 0; cost -= writeBurst {
@@ -64,22 +63,23 @@ func (l *limiter) owe(caller string, cost int) {
 func writeUnits(bytes int) int { return max(1, (bytes+writeUnitBytes-1)/writeUnitBytes) }
 
 // limitWrite charges the call's body to a player or an address.
-func (s *Server) limitWrite(c *call, caller string) error {
+func (c *call) limitWrite(caller string) error {
 	perSecond := c.store.Settings().WritesPerSecond
-	if wait := s.writes.take(caller, rate.Limit(perSecond)/1000, writeBurst, writeUnits(len(c.body))); wait > 0 {
-		return c.slowDown(wait, "writes_per_second is %s, and a write counts once for each KiB that it sends or adds to the history", perSecond)
+	if wait := c.server.writes.take(caller, rate.Limit(perSecond)/1000, writeBurst, writeUnits(len(c.body))); wait > 0 {
+		return c.rateLimited(wait, "writes_per_second is %s, and a write counts once for each KiB that it sends or adds to the history", perSecond)
 	}
 	return nil
 }
 
 // chargeOutcome charges a player for what a write did beyond its body, which only the rules can tell.
-func (s *Server) chargeOutcome(c *call, result world.Result) {
+func (c *call) chargeOutcome(result world.Result) {
 	logged := max(0, writeUnits(result.Logged)-writeUnits(len(c.body)))
-	s.writes.owe(string(c.actor.Player()), logged+(result.Cost-result.Logged)/rewriteUnitBytes)
+	c.server.writes.charge(string(c.actor.Player()), logged+(result.Cost-result.Logged)/rewriteUnitBytes)
 }
 
-func (c *call) slowDown(wait time.Duration, format string, args ...any) error {
+// rateLimited returns the refusal of a caller who must wait.
+func (c *call) rateLimited(wait time.Duration, format string, args ...any) error {
 	seconds := int(math.Ceil(wait.Seconds()))
-	c.setHeader("Retry-After", strconv.Itoa(seconds))
+	c.meta.retryAfter = seconds
 	return world.Reject(world.RateLimited, "%s; try again in %d s", fmt.Sprintf(format, args...), seconds)
 }

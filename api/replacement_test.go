@@ -71,7 +71,7 @@ func TestTheFeedGoesBackWithAReplacedStore(t *testing.T) {
 	}
 	r.submit(r.sound, &world.Place{Name: "True"})
 	join() // which hands out what is new
-	if len(after.parcels) != 1 || !strings.Contains(string((<-after.parcels).events), "True") {
+	if len(after.queue) != 1 || !strings.Contains(string((<-after.queue).events[0].data), "True") {
 		t.Error("event 2 of the new store was not handed out")
 	}
 }
@@ -91,16 +91,16 @@ func TestTheStatsGoBackWithAReplacedStore(t *testing.T) {
 		publisher.run(t.Context(), r.withStore)
 	}()
 	t.Cleanup(func() { <-ended })
-	published := func(phrase string) *edition {
+	published := func(phrase string) *renderedStats {
 		for {
 			latest := publisher.latest.Load()
-			if strings.Contains(string(latest.event), phrase) {
+			if latest.event != nil && strings.Contains(string(latest.event.events[0].data), phrase) {
 				return latest
 			}
 			select {
 			case <-latest.superseded:
 			case <-time.After(time.Minute):
-				t.Fatalf("the stats stay at %s", latest.event)
+				t.Fatalf("the stats stay at version %d, without %s", latest.version, phrase)
 			}
 		}
 	}

@@ -3,6 +3,11 @@
 // It authenticates, bounds and parses a request, and renders the answer. It
 // holds no rule of the game: whether a write is allowed is decided in log order,
 // by the node.
+//
+// A handler takes a call and returns an answer, and both are plain values. Its
+// route is declared on the line above it. Only the files http_*.go know Echo and
+// the connection: they turn an HTTP request into a request, give that to
+// endpoint.serve, and write what comes back.
 package api
 
 import (
@@ -10,28 +15,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/netip"
 	"sync"
-	"time"
+	"weak"
 
-	"github.com/labstack/echo/v4"
-	"github.com/labstack/echo/v4/middleware"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode"
-)
-
-// A client that is slower than these loses its connection, and holds up nobody.
-const (
-	headerTimeout  = 10 * time.Second
-	requestTimeout = 30 * time.Second
-	answerTimeout  = 45 * time.Second
-	idleTimeout    = 2 * time.Minute
-	// pieceTimeout bounds each write of a stream or a download, which have no end in time.
-	pieceTimeout   = 15 * time.Second
-	maxHeaderBytes = 32 << 10
 )
 
 // Options configure a Server. Only Secret is required.
@@ -50,10 +42,9 @@ type Server struct {
 	secret  raftnode.Secret
 	logger  *slog.Logger
 	proxies []netip.Prefix
-	echo    *echo.Echo
 	http    *http.Server
 
-	tokens, tickets *issuer
+	tokens, tickets *verifier
 	fingerprintKey  []byte
 	writes, logins  *limiter
 	largeBodies     *semaphore.Weighted
@@ -75,9 +66,8 @@ func New(node *raftnode.Node, options Options) *Server {
 		secret:         options.Secret,
 		logger:         cmp.Or(options.Logger, slog.Default()),
 		proxies:        options.TrustedProxies,
-		echo:           echo.New(),
-		tokens:         newIssuer(options.Secret, tokenPurpose),
-		tickets:        newIssuer(options.Secret, ticketPurpose),
+		tokens:         newVerifier(options.Secret, tokenPurpose),
+		tickets:        newVerifier(options.Secret, ticketPurpose),
 		fingerprintKey: options.Secret.Derive("request fingerprints"),
 		writes:         newLimiter(),
 		logins:         newLimiter(),
@@ -88,29 +78,11 @@ func New(node *raftnode.Node, options Options) *Server {
 	}
 	s.feed = newFeed(s.withStore)
 	s.alive, s.stop = context.WithCancel(context.Background())
-	s.http = &http.Server{
-		Handler:           s.echo,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       requestTimeout,
-		WriteTimeout:      answerTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
-	}
-	s.echo.HTTPErrorHandler = s.sendProblem
-	s.echo.Use(allowAnyOrigin)
-	s.addRoutes()
+	s.http = s.newHTTPServer()
 	s.workers.Go(func() { s.feed.run(s.alive, node.Changed) })
 	s.workers.Go(func() { s.stats.run(s.alive, s.withStore) })
 	return s
 }
-
-// Serve answers the listener's connections until Shutdown, and then returns
-// http.ErrServerClosed.
-func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(listener) }
-
-// ServeHTTP answers one request that another server has received.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
 
 // Shutdown ends all streams, and waits for the other requests that are under way.
 // Those that outlast the context are cut off.
@@ -123,11 +95,29 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return nil
 }
 
-// allowAnyOrigin is safe because authority comes from a header, never from a cookie.
-var allowAnyOrigin = middleware.CORSWithConfig(middleware.CORSConfig{
-	Skipper:       func(c echo.Context) bool { return c.Request().Header[echo.HeaderOrigin] == nil },
-	AllowMethods:  []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete},
-	AllowHeaders:  []string{"Authorization", "Content-Type", "Idempotency-Key", "If-Match", "If-None-Match", "Last-Event-ID", "Cache-Control", "X-Requested-With"},
-	ExposeHeaders: []string{"ETag", "Retry-After", seqHeader, epochHeader},
-	MaxAge:        int((24 * time.Hour).Seconds()),
-})
+// A storeID tells a store from the one that replaces it, and does not keep it in
+// memory. After a repair the new store may have fewer events, or other ones.
+type storeID = weak.Pointer[projections.Store]
+
+// isCurrent reports whether the node serves from that store.
+func (s *Server) isCurrent(id storeID) bool {
+	var current storeID
+	err := s.withStore(func(store *projections.Store) error {
+		current = weak.Make(store)
+		return nil
+	})
+	return err == nil && current == id
+}
+
+// A storeAccess is Server.withStore, or what a test puts in its place.
+type storeAccess func(use func(*projections.Store) error) error
+
+// withStore calls use with the node's current store, and holds that store until use returns.
+func (s *Server) withStore(use func(*projections.Store) error) error {
+	store, err := s.node.Store(s.alive, raftnode.Freshness{})
+	if err != nil {
+		return err
+	}
+	defer store.Release()
+	return use(store)
+}

@@ -5,16 +5,20 @@ import (
 	"example.com/cadastre/projections"
 )
 
-func (s *Server) readSettings(c *call) error {
+var _ = addRoute(get, "/v1/config", readers, singleRead.honouring(preconditions), readSettings)
+
+func readSettings(c *call) (answer, error) {
 	return c.versionedView(func(v *projections.View) (any, world.Seq, error) {
 		return v.Settings(), v.Version(world.Read{Kind: world.ReadSettings}), nil
 	})
 }
 
-func (s *Server) patchSettings(c *call) error {
+var _ = addRoute(patch, "/v1/config", admins, keyedWrite.honouring(preconditions), patchSettings).inSteps()
+
+func patchSettings(c *call) (answer, error) {
 	var change world.Configure
 	if err := c.decode(&change.Patch); err != nil {
-		return err
+		return answer{}, err
 	}
-	return s.writeOnCondition(c, &change)
+	return c.writeOnCondition(&change)
 }

@@ -18,7 +18,7 @@ type statsReport struct {
 }
 
 func (r *statsReport) command() (world.Command, error) {
-	player, err := named(r.Player)
+	player, err := optionalPlayer(r.Player)
 	report := &world.Report{Player: player, Counters: r.Deltas}
 	if r.Values != nil {
 		report.Counters, report.Absolute = r.Values, true
@@ -36,30 +36,36 @@ func (r *statsReport) command() (world.Command, error) {
 	return report, err
 }
 
-func (s *Server) report(c *call) error {
+var _ = addRoute(post, "/v1/stats", writers, keyedWrite.advising("player", playerInBody), report)
+
+func report(c *call) (answer, error) {
 	var body statsReport
 	command, err := then(c.decode(&body), body.command)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return s.write(c, http.StatusOK, command)
+	return c.write(http.StatusOK, command)
 }
 
-func (s *Server) readStats(c *call) error {
+var _ = addRoute(get, "/v1/stats", readers, summaryRead.honouring("at "+preconditions), readStats)
+
+func readStats(c *call) (answer, error) {
 	if c.query("at") != "" {
-		return s.readPastStats(c)
+		return readPastStats(c)
 	}
 	page, err := c.store.Stats()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.sendPage(page, "")
+	return c.pageAnswer(page, "")
 }
 
-func (s *Server) readLeaderboard(c *call) error {
+var _ = addRoute(get, "/v1/leaderboards/:stat", readers, listRead.honouring("limit"), readLeaderboard)
+
+func readLeaderboard(c *call) (answer, error) {
 	limit, err := c.number("limit", defaultLeaderboardLength, 1, maxPageLength)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	name := c.param("stat")
 	return c.view(func(v *projections.View) (any, error) {

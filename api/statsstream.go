@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 	"weak"
@@ -11,12 +10,12 @@ import (
 	"example.com/cadastre/projections"
 )
 
-// retuneWithin is how soon open streams follow a change of update_interval.
-const retuneWithin = 100 * time.Millisecond
+// intervalCheckPeriod is how soon open streams follow a change of update_interval.
+const intervalCheckPeriod = 100 * time.Millisecond
 
-// An edition is the stats as one event, rendered once for all listeners.
-type edition struct {
-	event      []byte
+// renderedStats is one version of the stats as an event, shared by all streams.
+type renderedStats struct {
+	event      *eventGroup
 	store      storeID
 	version    world.Seq // comparable only within one store
 	interval   time.Duration
@@ -25,21 +24,21 @@ type edition struct {
 
 // A statsPublisher renders the stats once for all streams.
 type statsPublisher struct {
-	latest    atomic.Pointer[edition]
+	latest    atomic.Pointer[renderedStats]
 	published time.Time
 }
 
 func newStatsPublisher() *statsPublisher {
 	p := &statsPublisher{}
-	p.latest.Store(&edition{superseded: make(chan struct{})})
+	p.latest.Store(&renderedStats{superseded: make(chan struct{})})
 	return p
 }
 
 // run publishes at most once an interval, and nothing while nothing changes.
-func (p *statsPublisher) run(ctx context.Context, withStore storeLender) {
+func (p *statsPublisher) run(ctx context.Context, withStore storeAccess) {
 	for ctx.Err() == nil {
-		pause := retuneWithin
-		// A node that serves no world has no listeners either.
+		pause := intervalCheckPeriod
+		// A node that serves no world has no streams either.
 		_ = withStore(func(store *projections.Store) error {
 			interval, latest := store.Settings().Interval(), p.latest.Load()
 			replaced := weak.Make(store) != latest.store
@@ -51,7 +50,7 @@ func (p *statsPublisher) run(ctx context.Context, withStore storeLender) {
 			page, err := store.Stats()
 			if err == nil && (page.Version > latest.version || replaced) {
 				p.published = time.Now()
-				close(p.latest.Swap(editionOf(store, page, interval)).superseded)
+				close(p.latest.Swap(renderStats(store, page, interval)).superseded)
 			}
 			return err
 		})
@@ -62,46 +61,50 @@ func (p *statsPublisher) run(ctx context.Context, withStore storeLender) {
 	}
 }
 
-func editionOf(store *projections.Store, page projections.Page, interval time.Duration) *edition {
-	return &edition{slices.Concat([]byte("event: stats\ndata: "), page.Body, []byte("\n\n")), weak.Make(store), page.Version, interval, make(chan struct{})}
+func renderStats(store *projections.Store, page projections.Page, interval time.Duration) *renderedStats {
+	return &renderedStats{groupOf(event{name: "stats", data: page.Body}), weak.Make(store), page.Version, interval, make(chan struct{})}
 }
 
-// supersedes reports whether an edition is newer than the one sent. The latest may still be of a former store.
-func (s *Server) supersedes(latest, sent *edition) bool {
+// supersedes reports whether the latest stats are newer than those sent. They may still be of a former store.
+func (s *Server) supersedes(latest, sent *renderedStats) bool {
 	if latest.store == sent.store {
 		return latest.version > sent.version
 	}
 	return s.isCurrent(latest.store)
 }
 
-func (s *Server) streamStats(c *call) error {
-	// The first event is as fresh as a read, which the latest edition need not be.
+var _ = addRoute(get, "/v1/stats/stream", watchers, summaryRead.honouring("ticket"), streamStats)
+
+func streamStats(c *call) (answer, error) {
+	// The first event is as fresh as a read, which the latest published stats need not be.
 	page, err := c.store.Stats()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	sent := editionOf(c.store, page, 0)
-	return s.serveStream(c, sent.event, func(st *stream) (err error) {
+	sent := renderStats(c.store, page, 0)
+	return streamAnswer(func(st *stream) error {
+		err := st.send(sent.event)
 		sentAt := time.Now()
 		for err == nil {
-			latest := s.stats.latest.Load()
+			latest := c.server.stats.latest.Load()
 			var due <-chan time.Time
-			if s.supersedes(latest, sent) {
+			if c.server.supersedes(latest, sent) {
 				due = time.After(latest.interval - time.Since(sentAt))
 			}
 			select {
 			case <-due:
-				if latest = s.stats.latest.Load(); s.supersedes(latest, sent) {
+				latest = c.server.stats.latest.Load()
+				if c.server.supersedes(latest, sent) {
 					sent, sentAt = latest, time.Now()
 					err = st.send(sent.event)
 				}
 			case <-latest.superseded:
-			case <-st.quiet.C:
+			case <-st.keepAliveDue.C:
 				err = st.send(keepAlive)
 			case <-st.open.Done():
 				return nil
 			}
 		}
 		return err
-	})
+	}), nil
 }

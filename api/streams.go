@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
-	"weak"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
-	"example.com/cadastre/raftnode"
 )
 
 const (
@@ -18,23 +17,38 @@ const (
 	keepAliveInterval = 15 * time.Second
 )
 
-// reconnectHint tells an EventSource how many milliseconds to wait before it comes again.
-const reconnectHint = "retry: 1000\n"
-
-var keepAlive = []byte(":\n\n")
-
-// A stream is an answer of server-sent events.
-type stream struct {
-	*call
-	server *Server
-	// open ends when the client leaves, the server stops, or the node no longer follows its cluster.
-	open  context.Context
-	quiet *time.Ticker // ticks when a keep-alive is due
+// An event is one message of a stream. One that has only an id tells the reader where to resume from.
+type event struct {
+	id, name string
+	data     []byte // JSON, on one line
 }
 
-// serveStream sends the headers and the opening, and lends a stream to run.
-// Whatever ends it, the client comes again, and learns any reason from that answer.
-func (s *Server) serveStream(c *call, opening []byte, run func(*stream) error) error {
+// An eventGroup is events that go out in one write. Many streams may share it, so it must not change once it is sent.
+type eventGroup struct {
+	events []event
+	// The first HTTP stream to send the group frames it for all the others.
+	frameOnce sync.Once
+	framed    []byte
+}
+
+func groupOf(events ...event) *eventGroup { return &eventGroup{events: events} }
+
+// keepAlive has no events. Sending it shows that the connection still works.
+var keepAlive = groupOf()
+
+// A stream is what a handler sends its events to, once the caller has the headers.
+type stream struct {
+	*call
+	out responder
+	// open ends when the client leaves, the server stops, or the node stops following its cluster.
+	open         context.Context
+	keepAliveDue *time.Ticker
+}
+
+// sendStream sends an answer's headers and then its events. It returns an error only if it has sent nothing.
+// Whatever ends a stream, the client connects again, and learns any reason from that answer.
+func (c *call) sendStream(a answer, out responder) error {
+	s := c.server
 	if c.following.Err() != nil {
 		return whyNotFollowing(c.following)
 	}
@@ -45,32 +59,26 @@ func (s *Server) serveStream(c *call, opening []byte, run func(*stream) error) e
 	s.metrics.streams.Inc()
 	defer s.metrics.streams.Dec()
 
-	c.describe("text/event-stream")
-	c.setHeader("Cache-Control", "no-store")
-	c.setHeader("X-Accel-Buffering", "no")
-	c.Response().WriteHeader(http.StatusOK)
-	if c.Request().Method == http.MethodHead {
+	c.complete(&a)
+	out.startStream(a)
+	if c.method == http.MethodHead {
 		return nil
 	}
 	// A stream outlives the store, which a snapshot from the leader replaces.
 	c.release()
-	open, end := context.WithCancel(c.context())
+	open, end := context.WithCancel(c.ctx)
 	defer end()
 	defer context.AfterFunc(s.alive, end)()
 	defer context.AfterFunc(c.following, end)()
-	st := &stream{c, s, open, time.NewTicker(keepAliveInterval)}
-	defer st.quiet.Stop()
-	err := st.send(append([]byte(reconnectHint), opening...))
-	if err == nil {
-		err = run(st)
-	}
-	if err != nil && open.Err() == nil && world.AsRejection(err) == nil && !errors.Is(err, errReaderGone) {
-		s.fail(c, err)
+	st := &stream{c, out, open, time.NewTicker(keepAliveInterval)}
+	defer st.keepAliveDue.Stop()
+	if err := a.stream(st); err != nil && open.Err() == nil && world.AsRejection(err) == nil && !errors.Is(err, errReaderGone) {
+		c.logFailure(err)
 	}
 	return nil
 }
 
-// whyNotFollowing returns the refusal of a node whose streams would show nothing, or nothing true.
+// whyNotFollowing returns the refusal of a node that does not follow its cluster, and so cannot serve a stream.
 func whyNotFollowing(following context.Context) error {
 	return world.Reject(world.Unavailable, "%s", cmp.Or(world.AsRejection(context.Cause(following)), errStopping).Detail)
 }
@@ -79,8 +87,8 @@ var errStopping = &world.Rejection{Code: world.Unavailable, Detail: "the node is
 
 var errReaderGone = errors.New("the reader has left, or is too slow")
 
-// send writes events, if the caller may still read.
-func (st *stream) send(events []byte) error {
+// send passes events to the connection, if the caller may still read.
+func (st *stream) send(group *eventGroup) error {
 	// The context open ends a moment later, and nothing may go out in between.
 	if st.following.Err() != nil {
 		return whyNotFollowing(st.following)
@@ -89,41 +97,9 @@ func (st *stream) send(events []byte) error {
 	if err != nil {
 		return err
 	}
-	st.quiet.Reset(keepAliveInterval)
-	if _, err := (pieceWriter{st.Response()}).Write(events); err != nil {
-		return errReaderGone
-	}
-	control := http.NewResponseController(st.Response().Writer)
-	// Under HTTP/2 a deadline ends the stream even if nothing is being written.
-	if errors.Join(control.Flush(), control.SetWriteDeadline(time.Time{})) != nil {
+	st.keepAliveDue.Reset(keepAliveInterval)
+	if st.out.sendEvents(group) != nil {
 		return errReaderGone
 	}
 	return nil
-}
-
-// A storeID tells a store from the one that replaces it, and does not keep it in
-// memory. After a repair the new store may have fewer events, or other ones.
-type storeID = weak.Pointer[projections.Store]
-
-// isCurrent reports whether the node serves from that store.
-func (s *Server) isCurrent(id storeID) bool {
-	var current storeID
-	err := s.withStore(func(store *projections.Store) error {
-		current = weak.Make(store)
-		return nil
-	})
-	return err == nil && current == id
-}
-
-// A storeLender is Server.withStore.
-type storeLender func(use func(*projections.Store) error) error
-
-// withStore lends the node's store as it is now.
-func (s *Server) withStore(use func(*projections.Store) error) error {
-	store, err := s.node.Store(s.alive, raftnode.Freshness{})
-	if err != nil {
-		return err
-	}
-	defer store.Release()
-	return use(store)
 }

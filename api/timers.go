@@ -22,18 +22,16 @@ const (
 	maxTimersPassed   = 10_000
 )
 
-func (s *Server) routeTimers() {
-	s.route(get, "/v1/timers", staff, s.listTimers)
-	s.route(post, "/v1/timers/:id/retry", admins, s.retryTimer)
-	s.route(del, "/v1/timers/:id", admins, s.cancelTimer)
+var _ = addRoute(post, "/v1/timers/:id/retry", admins, keyedWrite.andRefusing(filters), retryTimer)
+
+func retryTimer(c *call) (answer, error) {
+	return c.writeFromPath(&world.RetryTimer{ID: world.TimerID(c.param("id"))})
 }
 
-func (s *Server) retryTimer(c *call) error {
-	return s.writeFromPath(c, &world.RetryTimer{ID: world.TimerID(c.param("id"))})
-}
+var _ = addRoute(del, "/v1/timers/:id", admins, keyedWrite.andRefusing(filters), cancelTimer)
 
-func (s *Server) cancelTimer(c *call) error {
-	return s.writeFromPath(c, &world.CancelTimer{ID: world.TimerID(c.param("id"))})
+func cancelTimer(c *call) (answer, error) {
+	return c.writeFromPath(&world.CancelTimer{ID: world.TimerID(c.param("id"))})
 }
 
 type timerView struct {
@@ -67,10 +65,12 @@ type timerQuery struct {
 	limit  int64
 }
 
-func (s *Server) listTimers(c *call) error {
+var _ = addRoute(get, "/v1/timers", staff, listRead.honouring("state batch player "+paging), listTimers)
+
+func listTimers(c *call) (answer, error) {
 	query, err := c.timerQuery()
 	if err != nil {
-		return err
+		return answer{}, err
 	}
 	return c.view(func(v *projections.View) (any, error) { return query.page(v), nil })
 }

@@ -76,27 +76,27 @@ func sign(key []byte, g grant) (string, error) {
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(key)
 }
 
-// An issuer verifies tokens, and remembers them: a check costs a third of a whole request.
-type issuer struct {
+// A verifier checks tokens and caches the results, because a check costs a third of a whole request.
+type verifier struct {
 	key      []byte
 	verified *otter.Cache[string, grant]
 }
 
-func newIssuer(secret raftnode.Secret, purpose string) *issuer {
-	return &issuer{secret.Derive(purpose), otter.Must(&otter.Options[string, grant]{MaximumSize: rememberedTokens})}
+func newVerifier(secret raftnode.Secret, purpose string) *verifier {
+	return &verifier{secret.Derive(purpose), otter.Must(&otter.Options[string, grant]{MaximumSize: rememberedTokens})}
 }
 
-func (i *issuer) verify(token string) (grant, error) {
-	g, known := i.verified.GetIfPresent(token)
+func (v *verifier) verify(token string) (grant, error) {
+	g, known := v.verified.GetIfPresent(token)
 	if !known {
 		var err error
-		if g, err = i.parse(token); err != nil {
+		if g, err = v.parse(token); err != nil {
 			return grant{}, err
 		}
-		i.verified.Set(token, g)
+		v.verified.Set(token, g)
 	}
 	if g.expires <= world.TimeOf(time.Now()) {
-		i.verified.Invalidate(token)
+		v.verified.Invalidate(token)
 		return grant{}, errExpired
 	}
 	return g, nil
@@ -105,9 +105,9 @@ func (i *issuer) verify(token string) (grant, error) {
 // The times are left to verify, which checks them at every use.
 var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithoutClaimsValidation(), jwt.WithStrictDecoding())
 
-func (i *issuer) parse(token string) (grant, error) {
+func (v *verifier) parse(token string) (grant, error) {
 	claims := jwt.MapClaims{}
-	_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return i.key, nil })
+	_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return v.key, nil })
 	if errors.Is(err, jwt.ErrTokenMalformed) {
 		return grant{}, world.Reject(world.Unauthenticated, `that is not a token; "cadastre token" prints one`)
 	} else if err != nil {

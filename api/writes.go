@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"strconv"
-	"time"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -17,39 +16,31 @@ const (
 )
 
 // write carries out a command, and answers with its seq and key.
-func (s *Server) write(c *call, status int, command world.Command) error {
-	result, err := s.submit(c, command)
+func (c *call) write(status int, command world.Command) (answer, error) {
+	result, err := c.submit(command)
 	if err != nil {
-		return err
+		return answer{}, err
 	}
-	return c.send(status, jsonType, appendAck(make([]byte, 0, 64), result))
+	return bodyAnswer(status, jsonType, appendAck(make([]byte, 0, 64), result)), nil
 }
 
 // submit carries out a command for the caller. A refusal by the rules is its error too.
-func (s *Server) submit(c *call, command world.Command) (world.Result, error) {
-	retry, err := s.retryKey(c, command)
+func (c *call) submit(command world.Command) (world.Result, error) {
+	retry, err := c.retryKey(command)
 	if err != nil {
 		return world.Result{}, err
 	}
 	// A queued write goes on whether or not its caller stays, and has a deadline of its own.
 	ctx, limited := context.Background(), c.actor.Role == world.RolePlayer && c.store.Settings().WritesPerSecond > 0
-	switch unconditional(command).(type) {
-	case *world.Call:
-		if !limited { // or else hanging up would spare a player the charge for what the script wrote
-			ctx = c.context()
-		}
-	case *world.Erase, *world.Configure:
-		// These may go on in steps for minutes. The steps need no caller.
-		ctx = c.context()
-		control := http.NewResponseController(c.Response().Writer)
-		// A writer that takes no deadline has none to miss.
-		_ = control.SetWriteDeadline(time.Time{})
-		defer func() { _ = control.SetWriteDeadline(time.Now().Add(answerTimeout)) }()
+	// A script ends when its caller hangs up, unless that would spare a player the charge for what it wrote.
+	// A write in steps goes on without its caller, who only stops waiting.
+	if _, isScript := command.(*world.Call); isScript && !limited || c.route.takesSteps {
+		ctx = c.ctx
 	}
 	c.releaseStore() // a node that replaces its store waits for the holders
-	result, err := s.node.Submit(ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
+	result, err := c.server.node.Submit(ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
 	if limited {
-		s.chargeOutcome(c, result)
+		c.chargeOutcome(result)
 	}
 	if result.Seq != 0 {
 		c.setSeq(result.Seq)
@@ -60,16 +51,9 @@ func (s *Server) submit(c *call, command world.Command) (world.Result, error) {
 	return result, err
 }
 
-func unconditional(command world.Command) world.Command {
-	if conditional, is := command.(*world.Conditional); is {
-		return conditional.Command
-	}
-	return command
-}
-
 // retryKey fingerprints the command and not the body, so a repeat may spell its
-// JSON differently. The fingerprint has a key, for it outlives erased text.
-func (s *Server) retryKey(c *call, command world.Command) (world.RetryKey, error) {
+// JSON differently. The fingerprint is keyed, because it is kept after the text is erased.
+func (c *call) retryKey(command world.Command) (world.RetryKey, error) {
 	key := c.header("Idempotency-Key")
 	if key == "" {
 		return world.RetryKey{}, nil
@@ -79,12 +63,12 @@ func (s *Server) retryKey(c *call, command world.Command) (world.RetryKey, error
 	}
 	caller := c.actor.String()
 	if c.actor.Role == world.RoleNone { // known by their address, which the log must not give away
-		hidden := hmac.New(sha256.New, s.fingerprintKey)
+		hidden := hmac.New(sha256.New, c.server.fingerprintKey)
 		hidden.Write([]byte(c.address()))
 		caller = string(hidden.Sum(nil))
 	}
 	id := sha256.Sum256([]byte(caller + "/" + key))
-	fingerprint := hmac.New(sha256.New, s.fingerprintKey)
+	fingerprint := hmac.New(sha256.New, c.server.fingerprintKey)
 	fingerprint.Write(world.Encode(append(make([]byte, 0, 128+len(c.body)), id[:]...), &world.Request{Command: command}))
 	return world.RetryKey{ID: string(id[:retryHashBytes]), Fingerprint: string(fingerprint.Sum(nil)[:retryHashBytes/2])}, nil
 }
@@ -96,4 +80,15 @@ func appendAck(b []byte, result world.Result) []byte {
 		b = append(b, '"')
 	}
 	return append(b, '}')
+}
+
+// isPut is for a handler that serves both PUT, which sets something, and DELETE, which unsets it.
+func (c *call) isPut() bool { return c.method == put }
+
+// writeFromPath is write for a command that takes nothing from the body.
+func (c *call) writeFromPath(command world.Command) (answer, error) {
+	if err := c.decodeNothing(); err != nil {
+		return answer{}, err
+	}
+	return c.write(http.StatusOK, command)
 }

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"example.com/cadastre/eventlog/world"
+)
+
+const (
+	maxBodyBytes   = 256 << 10
+	smallBodyBytes = 4 << 10
+	// maxLargeBodiesBytes bounds all other bodies together, from when each has
+	// arrived until it is answered. A client that sends slowly takes none of it.
+	maxLargeBodiesBytes = 32 << 20
+)
+
+// readBody receives the body, and applies a player's rate limit before anything is parsed.
+func (c *call) readBody() error {
+	if err := c.receiveBody(); err != nil {
+		return err
+	}
+	// A request that writes nothing is free, unless it brings something to parse.
+	if player := c.actor.Player(); player != "" && (c.route.writes || len(c.body) > writeUnitBytes) {
+		return c.limitWrite(string(player))
+	}
+	return nil
+}
+
+// receiveBody fills c.body. If the announced length is over the limit, it reads nothing.
+func (c *call) receiveBody() (err error) {
+	limit := c.route.bodyLimit
+	switch {
+	case c.contentLength > limit:
+		err = &http.MaxBytesError{Limit: limit}
+	case 0 <= c.contentLength && c.contentLength <= smallBodyBytes:
+		c.body = make([]byte, c.contentLength)
+		_, err = io.ReadFull(c.content, c.body)
+	default: // memory follows the bytes that arrive, not those announced
+		c.body, err = io.ReadAll(http.MaxBytesReader(nil, c.content, limit))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return world.Reject(world.TooLarge, "the body is larger than this route's limit of %d KiB", limit>>10)
+	} else if err != nil {
+		return world.Reject(world.Malformed, "the body broke off: %v", err)
+	}
+	return c.chargeBody()
+}
+
+// chargeBody refuses a large body unparsed if the node is overloaded. Parsing
+// them all would take the time that the writes already accepted need.
+func (c *call) chargeBody() error {
+	size := int64(len(c.body))
+	if size <= smallBodyBytes {
+		return nil
+	}
+	if err := c.server.node.CheckBacklog(); err != nil {
+		return err
+	}
+	if !c.server.largeBodies.TryAcquire(size) {
+		return world.Reject(world.Unavailable, "too many large requests are under way; this one was not applied")
+	}
+	c.charged = size
+	return nil
+}
+
+// decode reads the body as JSON, whatever its Content-Type.
+func (c *call) decode(into any) error {
+	if err := c.readBody(); err != nil {
+		return err
+	}
+	if len(c.body) == 0 {
+		return world.Reject(world.Malformed, "the body is empty, and this route needs JSON")
+	}
+	return world.Unmarshal(c.body, into)
+}
+
+// decodeNothing is decode for a route that takes no field, and so needs no body.
+func (c *call) decodeNothing() error {
+	if err := c.readBody(); err != nil || len(c.body) == 0 {
+		return err
+	}
+	return world.Unmarshal(c.body, &struct{}{})
+}
