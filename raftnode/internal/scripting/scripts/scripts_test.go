@@ -67,6 +67,7 @@ func TestResults(t *testing.T) {
 		{`return args`, `[0.1,0.10000000000000000001,1.50,0.0,0.00,-0.0,1E3,1e400]`, `[0.1,0.10000000000000000001,1.50,0.0,0.00,-0.0,1E3,1e400]`},
 		{`return {"moved": sorted(args)}`, `[2.50,1.10]`, `{"moved":[1.10,2.50]}`},
 		{`return [args * 2, args + 0, args < 2, type(args)]`, `1.50`, `[3.0,1.5,true,"float"]`},
+		{`return [args[0], args[1], 0.0, 0.1]`, `[1e-400,0.10000000000000000001]`, `[1e-400,0.10000000000000000001,0.0,0.1]`},
 		{`return (args, None, True, 1e21)`, `"<é\u0000😀>"`, `["<é\u0000😀>",null,true,1e+21]`},
 		{`return [math.floor(2.5), json.decode("[1]")]`, `{}`, `[2,[1]]`},
 		{`return [ctx.player, ctx.timer, ctx.now, ctx.now_ms]`, `{}`, `["ada",null,1700000000,1700000000999]`},
