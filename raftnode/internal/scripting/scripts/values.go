@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.starlark.net/starlark"
@@ -20,14 +19,11 @@ import (
 // every digit, so the spelling of each is kept: a float that the script only
 // moves about goes out as it came in.
 type values struct {
-	spellings map[unsafe.Pointer]string // by boxOf
-}
-
-// boxOf identifies a float in an interface. Copies of the interface share it, and
-// arithmetic makes a new one. A type of our own could not stand in for the float,
-// as Starlark compares only its own numbers with each other.
-func boxOf(float starlark.Value) unsafe.Pointer {
-	return (*[2]unsafe.Pointer)(unsafe.Pointer(&float))[1]
+	// The key is reflect.ValueOf the float. That is equal for copies of one starlark.Value,
+	// and differs for a float that the script computed, even if the number is the same.
+	// Package reflect does not promise this, so TestResults holds it. A type of our own
+	// cannot stand in for the float, as Starlark compares only its own numbers.
+	spellings map[reflect.Value]string
 }
 
 var decoder jsontext.Decoder // a worker decodes one value at a time
@@ -67,12 +63,12 @@ func (v *values) decodeNumber(text string) starlark.Value {
 		return starlark.MakeBigInt(large)
 	}
 	nearest, _ := strconv.ParseFloat(text, 64) // infinite, if out of range
-	// A plain conversion would give every zero the same box.
+	// A plain conversion would give every zero the same key.
 	float := reflect.ValueOf(new(starlark.Float(nearest))).Elem().Interface().(starlark.Value)
 	if v.spellings == nil {
-		v.spellings = map[unsafe.Pointer]string{}
+		v.spellings = map[reflect.Value]string{}
 	}
-	v.spellings[boxOf(float)] = text
+	v.spellings[reflect.ValueOf(float)] = text
 	return float
 }
 
@@ -140,7 +136,7 @@ func (v *values) encode(b []byte, value starlark.Value, depth int) (_ []byte, er
 }
 
 func (v *values) encodeFloat(b []byte, float starlark.Value) ([]byte, error) {
-	if spelling, untouched := v.spellings[boxOf(float)]; untouched {
+	if spelling, untouched := v.spellings[reflect.ValueOf(float)]; untouched {
 		return append(b, spelling...), nil
 	}
 	if f := float64(float.(starlark.Float)); math.IsInf(f, 0) || math.IsNaN(f) {
