@@ -27,9 +27,7 @@ func TestFirstStartMakesASecretAndItsAdviceWorks(t *testing.T) {
 		t.Fatalf("the secret: %v, %v", info, err)
 	}
 	advice := regexp.MustCompile(`(?m)^  (?:Get a token|Found a city) +(.*)$`).FindAllStringSubmatch(node.Log(), -1)
-	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip("the advice needs curl")
-	}
+	harness.NeedCurl(t)
 	node.Stop()
 	if strings.Contains(node.Log(), "level=WARN") {
 		t.Error("a first start warns")

@@ -69,7 +69,7 @@ func released(t *testing.T) string {
 	t.Helper()
 	path, err := buildReleased()
 	if errors.Is(err, errNoHistory) {
-		t.Skip(err)
+		harness.SkipUnlessRequired(t, "CADASTRE_REQUIRE_HISTORY", err)
 	}
 	must(t, err)
 	return path

@@ -58,11 +58,7 @@ type reader struct {
 }
 
 func newReader(t *testing.T) *reader {
-	for _, program := range []string{"bash", "curl"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
-	}
+	harness.NeedCurl(t)
 	r := &reader{t: t, dir: t.TempDir(), address: harness.FreeAddress(t)}
 	r.env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CADASTRE_") }),
 		"PATH="+filepath.Dir(harness.Binary(t))+string(filepath.ListSeparator)+os.Getenv("PATH"), "no_proxy=*",
@@ -128,6 +124,9 @@ func (r *reader) get(path string) (status int, body []byte) {
 func (r *reader) runJavaScript(module string) {
 	r.t.Helper()
 	if _, err := exec.LookPath("node"); err != nil {
+		if os.Getenv("CADASTRE_REQUIRE_BROWSER") == "1" {
+			r.t.Fatalf("%v, and CADASTRE_REQUIRE_BROWSER=1 forbids passing over a js block", err)
+		}
 		r.t.Log("passing over a js block:", err)
 		return
 	}
