@@ -3,6 +3,8 @@ package compat
 import (
 	"flag"
 	"fmt"
+	"go/token"
+	"go/types"
 	"os"
 	"regexp"
 	"slices"
@@ -13,22 +15,56 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-var update = flag.Bool("update", false, "add new public names to "+namesFile)
+var update = flag.Bool("update", false, "add new public names to "+namesFile+" and "+importPathsFile)
 
-const namesFile = "testdata/names.txt"
+const (
+	namesFile       = "testdata/names.txt"
+	importPathsFile = "testdata/import_paths.txt"
+)
 
 func TestNoPublicNameDisappearsOrChanges(t *testing.T) {
 	t.Parallel()
 	node := harness.Serve(t)
 	var present []string
 	for _, names := range [][]string{
-		goNames(t), commandNames(t), httpNames(t, node), scriptNames(t, node), metricNames(t, node), javaScriptNames(t, node),
+		goNames(publicPackages(t)...), commandNames(t), httpNames(t, node), scriptNames(t, node), metricNames(t, node), javaScriptNames(t, node),
 		settingNames(t, node), prefixed("event ", world.EventTypes()),
 	} {
 		present = append(present, names...)
 	}
+	holdToList(t, namesFile, present)
+}
+
+// The list of names has "pebble.DB" for the type of any package called pebble, such as its next major version.
+func TestNoPublicNameChangesAnImportPath(t *testing.T) {
+	t.Parallel()
+	holdToList(t, importPathsFile, goImportPaths(publicPackages(t)...))
+}
+
+func TestOnlyTheListOfImportPathsTellsPackagesOfOneNameApart(t *testing.T) {
+	// exporting returns a package with a function Open that returns the type DB of the given path.
+	exporting := func(path string) *types.Package {
+		db := types.NewTypeName(token.NoPos, types.NewPackage(path, "pebble"), "DB", nil)
+		result := types.NewParam(token.NoPos, nil, "", types.NewPointer(types.NewNamed(db, types.NewStruct(nil, nil), nil)))
+		pkg := types.NewPackage(module+"store", "store")
+		pkg.Scope().Insert(types.NewFunc(token.NoPos, pkg, "Open", types.NewSignatureType(nil, nil, nil, nil, types.NewTuple(result), false)))
+		return pkg
+	}
+	before, after := exporting("example.com/pebble"), exporting("example.com/pebble/v2")
+	if gone := without(goNames(before), goNames(after)); len(gone) > 0 {
+		t.Errorf("the names differ in %q", gone)
+	}
+	want := []string{`go store.Open func() (*"example.com/pebble".DB)`}
+	if gone := without(goImportPaths(before), goImportPaths(after)); !slices.Equal(gone, want) {
+		t.Errorf("the lines that have gone are %q; want %q", gone, want)
+	}
+}
+
+// holdToList fails unless a file lists exactly the lines that are present. With -update, it adds the new ones.
+func holdToList(t *testing.T, file string, present []string) {
+	t.Helper()
 	var promised []string
-	for line := range strings.Lines(readFile(t, namesFile)) {
+	for line := range strings.Lines(readFile(t, file)) {
 		promised = append(promised, strings.TrimSpace(line))
 	}
 	if gone := without(promised, present); len(gone) > 0 {
@@ -36,7 +72,7 @@ func TestNoPublicNameDisappearsOrChanges(t *testing.T) {
 	}
 	if added := without(present, promised); *update {
 		all := slices.Compact(slices.Sorted(slices.Values(append(promised, added...))))
-		must(t, os.WriteFile(namesFile, []byte(strings.Join(all, "\n")+"\n"), 0o644))
+		must(t, os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o644))
 	} else if len(added) > 0 {
 		t.Errorf("these are new; to promise them for good, run \"go test ./cmd/internal/tests/compat -run Name -update\":\n%s", strings.Join(added, "\n"))
 	}
