@@ -57,6 +57,8 @@ func (v *Call) Check() error {
 
 // RunBatch is what one run of a script read and did. It is applied, all or
 // nothing, only while the script and all that it read are unchanged.
+//
+// Deprecated: It is only for the node. To run a batch, submit a [Call].
 type RunBatch struct {
 	Call
 	Version  Seq     // of the script
@@ -67,6 +69,8 @@ type RunBatch struct {
 }
 
 // A Read is something that a script saw, with the version that it had: 0 if it was absent.
+//
+// Deprecated: It is only for the node. It is part of a [RunBatch].
 type Read struct {
 	Kind    ReadKind
 	City    Key    // of ReadCity
@@ -75,6 +79,8 @@ type Read struct {
 }
 
 // A ReadKind is a kind of thing that has a version.
+//
+// Deprecated: It is only for the node. It is part of a [RunBatch].
 type ReadKind uint8
 
 // The kinds of read.

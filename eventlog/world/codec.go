@@ -19,6 +19,8 @@ type Message interface {
 }
 
 // Encode appends m to buf.
+//
+// Deprecated: It is only for the node. To store or send an event, use its [Record].
 func Encode(buf []byte, m Message) []byte {
 	c := codec{out: buf}
 	m.fields(&c)
@@ -27,6 +29,8 @@ func Encode(buf []byte, m Message) []byte {
 
 // Decode fills the zero message m, whose strings then share memory with data.
 // A field that this version does not know is an error.
+//
+// Deprecated: It is only for the node. To read a stored event, use [Record.Open].
 func Decode(data string, m Message) error {
 	c := codec{decoding: true, in: data, end: len(data)}
 	m.fields(&c)

@@ -127,6 +127,8 @@ func (l *leaf) fields(c *codec) {
 
 // Seal returns the event's stored form. Its salt derives from seed, which must
 // be random, the same on every node, and not kept.
+//
+// Deprecated: It is only for the node. To add events, submit commands to a raftnode.Node.
 func (e *Event) Seal(seed [32]byte) Record {
 	sealed := leaf{Event: e, format: max(e.Format, 1)}
 	buf := make([]byte, 0, 384)

@@ -47,6 +47,8 @@ func (j JSON) MarshalJSON() ([]byte, error) {
 func (j JSON) isObject() bool { return strings.HasPrefix(string(j), "{") }
 
 // OrEmpty returns {} in place of an absent value or null.
+//
+// Deprecated: It is only for the node.
 func (j JSON) OrEmpty() JSON {
 	if j == "" || j == Null {
 		return "{}"
@@ -55,6 +57,8 @@ func (j JSON) OrEmpty() JSON {
 }
 
 // OrAbsent returns an absent value in place of {} or null, so that no data has one spelling.
+//
+// Deprecated: It is only for the node.
 func (j JSON) OrAbsent() JSON {
 	if j.OrEmpty() == "{}" {
 		return ""
@@ -63,6 +67,8 @@ func (j JSON) OrAbsent() JSON {
 }
 
 // CheckObject reports why j cannot be a city's data, or a patch of it.
+//
+// Deprecated: It is only for the node. The rules make this check of every command.
 func (j JSON) CheckObject(what string) error {
 	if !j.OrEmpty().isObject() {
 		return Reject(Invalid, "%s must be a JSON object", what)
@@ -74,6 +80,8 @@ func (j JSON) CheckObject(what string) error {
 }
 
 // CheckSize reports whether j is too large to be stored.
+//
+// Deprecated: It is only for the node. The rules make this check of every command.
 func (j JSON) CheckSize(what string) error {
 	if len(j) > MaxDataBytes {
 		return Reject(TooLarge, "%s would be %d bytes; the limit is %d", what, len(j), MaxDataBytes)

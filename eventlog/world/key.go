@@ -127,6 +127,8 @@ func (k Key) String() string {
 
 // AppendPath appends the key's stored form: y and then x of each cell, a byte
 // each. A map's path begins those under it, and its cells sort row by row.
+//
+// Deprecated: It is only for the node. To write a key, use [Key.AppendText].
 func (k Key) AppendPath(b []byte) []byte {
 	for _, cell := range k.cells[:k.level] {
 		b = append(b, cell.Y, cell.X)
@@ -135,6 +137,8 @@ func (k Key) AppendPath(b []byte) []byte {
 }
 
 // KeyOfPath undoes AppendPath. It is false for what is no path.
+//
+// Deprecated: It is only for the node. To read a key, use [ParseKey].
 func KeyOfPath(path string) (Key, bool) {
 	var key Key
 	for ; len(path) >= 2 && key.level < LevelCity; path = path[2:] {

@@ -23,12 +23,16 @@ func (v *Identity) fields(c *codec) {
 }
 
 // CreateWorld is a world's first command.
+//
+// Deprecated: It is only for the node. A node creates its world when it first starts.
 type CreateWorld struct {
 	ID       string // random
 	Settings JSON   // a merge patch of the defaults
 }
 
 // StartEpoch follows a restore.
+//
+// Deprecated: It is only for the node.
 type StartEpoch struct {
 	// Nonce is random, so that two restores of one backup get different epochs.
 	Nonce string

@@ -9,6 +9,8 @@ func init() {
 
 // Step does the next part of work that grows with the world, if there is any.
 // The leader sends it.
+//
+// Deprecated: It is only for the node.
 type Step struct{}
 
 func (*Step) command()        {}

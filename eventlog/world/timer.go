@@ -34,6 +34,8 @@ func (v *Timer) fields(c *codec) {
 }
 
 // Schedule sets a timer for the player of the RunBatch that holds it.
+//
+// Deprecated: It is only for the node. To set a timer, call ctx.schedule in a batch.
 type Schedule struct {
 	ID          TimerID
 	DelayMillis int64
@@ -46,6 +48,8 @@ type CancelTimer struct{ ID TimerID }
 
 // FailTimer stops a timer that is due and whose script failed or rejected it,
 // provided that the script and all that it read are unchanged.
+//
+// Deprecated: It is only for the node.
 type FailTimer struct {
 	ID      TimerID
 	Code    Code

@@ -12,6 +12,8 @@ import (
 
 // Unmarshal reads JSON strictly: unknown and repeated names, bad UTF-8 and
 // trailing text are refused. Its error is a Rejection that names the place.
+//
+// Deprecated: It is only for the node. Use a JSON package.
 func Unmarshal(text []byte, into any) error {
 	return explain(json.Unmarshal(text, into, strictly))
 }
