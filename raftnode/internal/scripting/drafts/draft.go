@@ -126,8 +126,11 @@ func (d *Draft) Refusal() world.Rejection {
 	case refusal.ByBatch:
 		return refusal.Rejection
 	}
-	return world.Rejection{Code: refusal.Code, Detail: fmt.Sprintf("the batch %q changed nothing, as one of its writes was refused: %s",
-		d.Batch.Name, strings.ReplaceAll(string(refusal.Code), "_", " "))}
+	reason := strings.ReplaceAll(string(refusal.Code), "_", " ")
+	if refusal.Code == world.TimerLimit {
+		reason = refusal.Detail // it names only the run's own player and the limit
+	}
+	return world.Rejection{Code: refusal.Code, Detail: fmt.Sprintf("the batch %q changed nothing, as one of its writes was refused: %s", d.Batch.Name, reason)}
 }
 
 // A refusal is an error whose code the caller gets: the script's own, or a rule's.

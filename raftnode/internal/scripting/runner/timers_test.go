@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,7 +95,9 @@ func TestTheLimitEndsATimerThatSetsTwoOfItself(t *testing.T) {
 	w.lead()
 	w.awaitCounts(0, 10)
 	w.until("they are counted as failed", func() bool { return w.metric("batch_runs_total", "timer", "failed") == 10 })
-	expect(w, "one more", w.call("mallory", "set", "["+scoreNow+"]").Rejection.Code, world.TimerLimit)
+	refusal := w.call("mallory", "set", "["+scoreNow+"]").Rejection
+	expect(w, "one more", refusal.Code, world.TimerLimit)
+	expect(w, "whether the detail names the limit", strings.HasSuffix(refusal.Detail, "max_timers_per_player allows, which is 10"), true)
 	w.set("ada", scoreNow)
 }
 
