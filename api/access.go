@@ -57,7 +57,7 @@ func (a audience) check(actor world.Actor) error {
 	return world.Reject(world.Forbidden, "this needs the role %s, and the token has the role %s", needed, actor.Role)
 }
 
-// identify returns who is calling. A bad token is an error, and never passes for none.
+// identify returns who is calling. A bad token is an error, and does not count as an anonymous caller.
 func (c *call) identify() (grant, error) {
 	if header := c.header("Authorization"); header != "" {
 		scheme, token, _ := strings.Cut(header, " ")

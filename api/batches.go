@@ -171,7 +171,7 @@ func tryBatch(c *call) (answer, error) {
 		if err != nil {
 			return answer{}, err
 		}
-		// It has no place in the log.
+		// A trial's event is not in the log, so it has no leaf and no seq.
 		view.Events = append(view.Events, shown.Patch(`{"leaf":null,"seq":null}`))
 	}
 	c.setSeq(trial.Seq)

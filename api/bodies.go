@@ -11,7 +11,7 @@ import (
 const (
 	maxBodyBytes   = 256 << 10
 	smallBodyBytes = 4 << 10
-	// maxLargeBodiesBytes bounds all other bodies together, from when each has
+	// maxLargeBodiesBytes bounds the sum of all bodies above smallBodyBytes, from when each has
 	// arrived until it is answered. A client that sends slowly takes none of it.
 	maxLargeBodiesBytes = 32 << 20
 )
@@ -21,7 +21,7 @@ func (c *call) readBody() error {
 	if err := c.receiveBody(); err != nil {
 		return err
 	}
-	// A request that writes nothing is free, unless it brings something to parse.
+	// A request that writes nothing counts against the limit only if its body is large.
 	if player := c.actor.Player(); player != "" && (c.route.writes || len(c.body) > writeUnitBytes) {
 		return c.limitWrite(string(player))
 	}

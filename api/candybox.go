@@ -76,7 +76,7 @@ func candyBoxDeltas(form url.Values, settings *world.Settings) (deltas world.Cou
 	return deltas, nil
 }
 
-// candyBoxPlayer hides a save code, which is its player's password and short enough to guess from a plain hash.
+// candyBoxPlayer derives a player's id from a save code. The hash is keyed, because the code is a password and short enough to guess.
 func (s *Server) candyBoxPlayer(code string) world.Actor {
 	if code == "" {
 		return world.Actor{}

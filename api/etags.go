@@ -90,7 +90,7 @@ func (c *call) versions(header string) (versions world.Versions) {
 	return versions
 }
 
-// onCondition returns the command alone if nothing is asked: a cluster takes that in any entry format.
+// onCondition wraps a command in its conditions. With none it returns the bare command, which every entry format can hold.
 func onCondition(asked world.Conditional, command world.Command) world.Command {
 	if asked.IfMatch.Empty() && asked.IfNoneMatch.Empty() {
 		return command

@@ -24,7 +24,7 @@ type feed struct {
 	withStore storeAccess
 	mu        sync.Mutex
 	store     storeID
-	seq       world.Seq // all up to it has been handed out
+	seq       world.Seq // all changes up to it have been distributed
 	watchers  map[world.Key]map[*watcher]struct{}
 	wanted    chan struct{} // wakes a feed that had no watchers
 }
@@ -91,7 +91,7 @@ func (f *feed) drop(w *watcher) {
 	}
 }
 
-// run hands out each commit. With nobody watching, it sleeps through them.
+// run distributes the changes of each commit. While nobody watches, commits do not wake it.
 func (f *feed) run(ctx context.Context, changed func() <-chan struct{}) {
 	for ctx.Err() == nil {
 		next := changed()

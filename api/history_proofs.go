@@ -66,8 +66,8 @@ func readCheckpointKey(c *call) (answer, error) {
 
 var _ = addRoute(get, "/v1/audit", auditors, historyRead, exportHistory)
 
-// exportHistory sends an audit file. It is of one moment: in pages, an erasure
-// between two could take text that no event in the file accounts for.
+// exportHistory sends an audit file. It reads one view and has no pages, because an
+// erasure between two pages would remove text that no event in the file accounts for.
 func exportHistory(c *call) (answer, error) {
 	return downloadAnswer("application/jsonl", func(w io.Writer) error {
 		return c.store.Read(func(v *projections.View) error {

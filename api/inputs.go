@@ -52,7 +52,7 @@ const (
 	freshness     = "min_seq consistency" // every route honours these
 	preconditions = "If-Match If-None-Match"
 	paging        = "after limit"
-	// The width and the height stand for a rectangle, as x and y alone may be cache busters.
+	// A rectangle is refused by its width and height only, because x and y may be cache busters.
 	filters = "key player type batch state callable_by width height"
 	spans   = "seq size from to"
 )

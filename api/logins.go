@@ -28,7 +28,7 @@ func mintPlayerToken(c *call) (answer, error) {
 		return answer{}, err
 	}
 	if unreachable := checkReachable(body.Player); unreachable != nil {
-		// One who has played under such an id may go on.
+		// A player who already has such an id still gets tokens.
 		err := c.store.Read(func(v *projections.View) error {
 			if v.Player(body.Player).Version == 0 && v.Share(body.Player).Version == 0 {
 				return unreachable

@@ -93,7 +93,7 @@ func parseCursor(text, epoch string, now world.Seq) (string, world.Seq, error) {
 }
 
 // follow joins the feed, reads from the log what lies before that, and then
-// sends what the feed hands out, until the stream ends or falls behind.
+// sends what the feed queues, until the stream ends or falls behind.
 func (m *mapStream) follow() error {
 	feed := m.server.feed
 	w, err := feed.join(m.key)

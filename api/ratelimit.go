@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// The cache keeps those who call most, who are the only ones that a limit concerns.
+	// A full cache keeps the most frequent callers, and only they can reach a limit.
 	rememberedCallers = 250_000
 	// A write counts once for each writeUnitBytes begun, so the largest body is one whole burst.
 	writeUnitBytes = 1 << 10
 	writeBurst     = maxBodyBytes / writeUnitBytes
-	// What a write only rewrites, such as the rest of a city, leaves nothing behind and counts for less.
+	// Bytes that a write only rewrites, such as the rest of a city, add nothing to the history and so cost less.
 	rewriteUnitBytes = 64 << 10
 )
 
