@@ -1,5 +1,5 @@
 // Package eventlog keeps the permanent log of events, and the Merkle tree over it,
-// in a Pebble database that it shares with the views.
+// in a Pebble database that also holds the views.
 //
 // It owns the keys that begin with 'E' and 'T'. It stages writes and never
 // commits them, so that events and their effects are stored together. All reading
@@ -17,8 +17,8 @@ import (
 )
 
 // An event's row: 'E', seq (8 bytes, big-endian) → length of the leaf (varint), leaf, text.
-// No key of the database sorts before these. Otherwise a table of new rows would span
-// all older events, and each compaction would write those again.
+// No key of the database sorts before these. Otherwise the key range of each new Pebble
+// table would cover all older events, and each compaction would write those again.
 const eventPrefix = 'E'
 
 // ErrNoEvent is the error for an event that the log does not hold.

@@ -63,11 +63,11 @@ func (r Reader) loadTree(size world.Seq) (Tree, error) {
 	var tree Tree
 	for tree.size < size {
 		level := bits.Len64(uint64(size-tree.size)) - 1
-		peak, err := r.readNode(node{level, int64(tree.size >> level)})
+		root, err := r.readNode(node{level, int64(tree.size >> level)})
 		if err != nil {
 			return Tree{}, err
 		}
-		tree.peaks = append(tree.peaks, peak)
+		tree.subtrees = append(tree.subtrees, root)
 		tree.size += 1 << level
 	}
 	return tree, nil
@@ -91,7 +91,8 @@ func (r Reader) computeNode(n node) (Hash, error) {
 		if err != nil {
 			return Hash{}, err
 		}
-		if subtree.Add(record.Leaf); subtree.size == 1<<n.level {
+		subtree.Add(record.Leaf)
+		if subtree.size == 1<<n.level {
 			return subtree.Root(), nil
 		}
 	}

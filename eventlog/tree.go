@@ -19,8 +19,8 @@ type node struct {
 
 // A Tree computes the root of a stream of leaves in constant memory. The zero Tree is empty.
 type Tree struct {
-	size  world.Seq
-	peaks []Hash // of its complete subtrees, the largest first
+	size     world.Seq
+	subtrees []Hash // the roots of its complete subtrees, the largest first
 }
 
 // Size returns the number of leaves.
@@ -29,17 +29,17 @@ func (t *Tree) Size() world.Seq { return t.size }
 // Add appends a leaf.
 func (t *Tree) Add(leaf string) { t.add(leaf, func(node, Hash) {}) }
 
-// add appends a leaf, and tells of each inner node that it completes.
+// add appends a leaf, and calls completed for each inner node that the leaf completes.
 func (t *Tree) add(leaf string, completed func(node, Hash)) {
-	// This is tlog.RecordHash, less its two allocations.
+	// This is tlog.RecordHash without its two allocations.
 	hash := sha256.Sum256(append(append(make([]byte, 0, 512), 0), leaf...))
 	for n := (node{0, int64(t.size)}); n.index%2 == 1; {
-		left := len(t.peaks) - 1
-		hash, t.peaks = tlog.NodeHash(t.peaks[left], hash), t.peaks[:left]
+		left := len(t.subtrees) - 1
+		hash, t.subtrees = tlog.NodeHash(t.subtrees[left], hash), t.subtrees[:left]
 		n = node{n.level + 1, n.index / 2}
 		completed(n, hash)
 	}
-	t.peaks = append(t.peaks, hash)
+	t.subtrees = append(t.subtrees, hash)
 	t.size++
 }
 
@@ -48,9 +48,9 @@ func (t *Tree) Root() Hash {
 	if t.size == 0 {
 		return sha256.Sum256(nil)
 	}
-	root := t.peaks[len(t.peaks)-1]
-	for i := len(t.peaks) - 2; i >= 0; i-- {
-		root = tlog.NodeHash(t.peaks[i], root)
+	root := t.subtrees[len(t.subtrees)-1]
+	for i := len(t.subtrees) - 2; i >= 0; i-- {
+		root = tlog.NodeHash(t.subtrees[i], root)
 	}
 	return root
 }

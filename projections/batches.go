@@ -4,7 +4,12 @@ import (
 	"iter"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/rows"
 )
+
+// The view of the batches: the current version of each script.
+const scriptPrefix = "x" // name
 
 // A Batch is the current version of a script.
 type Batch struct {
@@ -14,18 +19,20 @@ type Batch struct {
 }
 
 func parseBatch(name, text string) Batch {
-	row := rowReader(text)
-	version, hash := row.seq(), row.text()
-	return Batch{world.Script{Name: name, ForPlayers: row.flag(), Source: row.text()}, version, hash}
+	row := rows.Reader(text)
+	version, hash := row.Seq(), row.Text()
+	return Batch{world.Script{Name: name, ForPlayers: row.Flag(), Source: row.Text()}, version, hash}
 }
 
 // Batch returns the batch of the given name.
-func (s *State) Batch(name string) Batch { return parseBatch(name, s.get(scriptPrefix+name)) }
+func (s *State) Batch(name string) Batch { return parseBatch(name, s.rows.Get(scriptPrefix+name)) }
 
 // Batches yields all batches, by name.
-func (s *State) Batches() iter.Seq[Batch] { return scanAs(s, scriptPrefix, "", parseBatch) }
+func (s *State) Batches() iter.Seq[Batch] { return rows.ScanAs(&s.rows, scriptPrefix, "", parseBatch) }
 
 // Version returns the version that the thing which a script read has now.
+//
+// Deprecated: It is only for the node's rules. Read the Version field of the city, player or other thing.
 func (s *State) Version(read world.Read) world.Seq {
 	switch read.Kind {
 	case world.ReadCity:
@@ -43,12 +50,19 @@ func (s *State) Version(read world.Read) world.Seq {
 	}
 }
 
-func (s *State) foldBatch(e *world.Event) {
-	stored, is := e.Change.(*world.BatchStored)
-	if !is {
-		s.foldTimer(e)
-		return
+func (s *State) foldBatches(e *world.Event) bool {
+	switch change := e.Change.(type) {
+	case *world.BatchStored:
+		row := rows.New().Number(uint64(s.seq)).Text(change.Hash()).Flag(change.ForPlayers).Text(change.Source)
+		s.rows.Put(scriptPrefix+change.Name, string(row))
+	default:
+		return false
 	}
-	row := newRow().number(uint64(s.seq)).text(stored.Hash()).flag(stored.ForPlayers).text(stored.Source)
-	s.put(scriptPrefix+stored.Name, string(row))
+	return true
+}
+
+func (s *State) digestBatches(d *digest.Hasher) {
+	for batch := range s.Batches() {
+		d.Fact("batch", d.Fields().Text(batch.Name).Number(uint64(batch.Version)).Flag(batch.ForPlayers).Text(batch.Source))
+	}
 }

@@ -2,8 +2,18 @@ package projections
 
 import (
 	"iter"
+	"strings"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/rows"
+)
+
+// The view of the clans, their members and their invitations.
+const (
+	invitationPrefix = "i" // clan / player
+	memberPrefix     = "j" // clan / seq of joining
+	clanPrefix       = "k" // clan
 )
 
 // A Clan's row outlives its last member, so that its id is never used again.
@@ -23,27 +33,29 @@ type Member struct {
 }
 
 func parseClan(text string) Clan {
-	row := rowReader(text)
-	return Clan{row.seq(), world.PlayerID(row.text()), row.signed()}
+	row := rows.Reader(text)
+	return Clan{row.Seq(), world.PlayerID(row.Text()), row.Signed()}
 }
 
 // Clan returns one clan.
-func (s *State) Clan(id world.ClanID) Clan { return parseClan(s.get(clanPrefix + string(id))) }
+func (s *State) Clan(id world.ClanID) Clan { return parseClan(s.rows.Get(clanPrefix + string(id))) }
 
 // Members yields those who joined a clan after the given event, the longest-standing first.
 func (s *State) Members(id world.ClanID, after world.Seq) iter.Seq[Member] {
-	return scanAs(s, under(memberPrefix, id), ordered(uint64(after)), func(joined, player string) Member {
-		return Member{world.PlayerID(player), world.Seq(unordered(joined))}
+	return rows.ScanAs(&s.rows, rows.Under(memberPrefix, id), rows.Ordered(uint64(after)), func(joined, player string) Member {
+		return Member{world.PlayerID(player), world.Seq(rows.Unordered(joined))}
 	})
 }
 
 // LeaderWithout returns who leads once a member has left: the longest-standing
 // of the others, as the founder was before. It is nobody if there are none.
+//
+// Deprecated: It is only for the node's rules. For the leader of a clan, use [State.Clan].
 func (s *State) LeaderWithout(leaving world.Membership) world.PlayerID {
 	if leader := s.Clan(leaving.Clan).Leader; leader != leaving.Player {
 		return leader
 	}
-	// Starting at the leader spares stepping over the rows of all who have left before.
+	// Starting at the leader saves stepping over the rows of all who have left before.
 	for member := range s.Members(leaving.Clan, s.Player(leaving.Player).joined) {
 		return member.Player
 	}
@@ -51,40 +63,61 @@ func (s *State) LeaderWithout(leaving world.Membership) world.PlayerID {
 }
 
 func invitationKey(m world.Membership) string {
-	return under(invitationPrefix, m.Clan) + string(m.Player)
+	return rows.Under(invitationPrefix, m.Clan) + string(m.Player)
 }
 
 // Invited reports whether a player holds a clan's invitation.
-func (s *State) Invited(m world.Membership) bool { return s.get(invitationKey(m)) != "" }
+func (s *State) Invited(m world.Membership) bool { return s.rows.Get(invitationKey(m)) != "" }
 
-func (s *State) foldClan(change world.Change) {
-	switch change := change.(type) {
+func (s *State) foldClans(e *world.Event) bool {
+	switch change := e.Change.(type) {
 	case *world.ClanInvited:
-		s.put(invitationKey(change.Membership), marked)
+		s.rows.Put(invitationKey(change.Membership), rows.Marked)
 	case *world.ClanUninvited:
-		s.put(invitationKey(change.Membership), "")
+		s.rows.Put(invitationKey(change.Membership), "")
 	case *world.ClanFounded:
 		s.join(change.Membership, change.Player)
 	case *world.ClanJoined:
-		s.put(invitationKey(change.Membership), "")
+		s.rows.Put(invitationKey(change.Membership), "")
 		s.join(change.Membership, s.Clan(change.Clan).Leader)
 	case *world.ClanLeft:
 		player := s.Player(change.Player)
-		s.put(under(memberPrefix, change.Clan)+ordered(uint64(player.joined)), "")
+		s.rows.Put(rows.Under(memberPrefix, change.Clan)+rows.Ordered(uint64(player.joined)), "")
 		player.Clan, player.joined = "", 0
 		s.putPlayer(change.Player, player)
 		s.putClan(change.Clan, change.Leader, -1)
+	default:
+		return false
 	}
+	return true
 }
 
 func (s *State) join(m world.Membership, leader world.PlayerID) {
 	player := s.Player(m.Player)
 	player.Clan, player.joined = m.Clan, s.seq
 	s.putPlayer(m.Player, player)
-	s.put(under(memberPrefix, m.Clan)+ordered(uint64(s.seq)), string(m.Player))
+	s.rows.Put(rows.Under(memberPrefix, m.Clan)+rows.Ordered(uint64(s.seq)), string(m.Player))
 	s.putClan(m.Clan, leader, +1)
 }
 
 func (s *State) putClan(id world.ClanID, leader world.PlayerID, growth int64) {
-	s.put(clanPrefix+string(id), string(newRow().number(uint64(s.seq)).text(string(leader)).signed(s.Clan(id).Size+growth)))
+	s.rows.Put(clanPrefix+string(id), string(rows.New().Number(uint64(s.seq)).Text(string(leader)).Signed(s.Clan(id).Size+growth)))
+}
+
+func (s *State) digestClans(d *digest.Hasher) {
+	for id, row := range s.rows.Scan(clanPrefix, "") {
+		clan := parseClan(row)
+		fields := d.Fields().Text(id).Text(string(clan.Leader)).Signed(clan.Size)
+		for member := range s.Members(world.ClanID(id), 0) {
+			fields = fields.Text(string(member.Player))
+		}
+		d.Fact("clan", fields)
+	}
+}
+
+func (s *State) digestInvitations(d *digest.Hasher) {
+	for key := range s.rows.Scan(invitationPrefix, "") {
+		clan, player, _ := strings.Cut(key, "\x00")
+		d.Fact("invitation", d.Fields().Text(clan).Text(player))
+	}
 }

@@ -1,10 +1,20 @@
 package projections
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/history"
+	"example.com/cadastre/projections/internal/render"
+	"example.com/cadastre/projections/internal/rows"
 )
+
+// The view of the maps: the world, its regions and their countries. It folds no
+// event itself, but follows the view of the cities.
+const mapPrefix = "m" // level, path
 
 // A tally is the row of the world, a region or a country. A map with no row is empty.
 type tally struct {
@@ -31,42 +41,46 @@ func cellsPrefix(level world.Level, key world.Key) string {
 }
 
 func parseTally(text string) tally {
-	row := rowReader(text)
-	return tally{row.seq(), int(row.number()), string(row)}
+	row := rows.Reader(text)
+	return tally{row.Seq(), int(row.Number()), string(row)}
 }
 
 func labelRow(owner world.PlayerID, name string) string {
-	return string(newRow().text(string(owner)).rest(name))
+	return string(rows.New().Text(string(owner)).Rest(name))
 }
 
 func parseLabel(spot world.Spot, text string) Label {
-	row := rowReader(text)
-	return Label{spot, world.PlayerID(row.text()), string(row)}
+	row := rows.Reader(text)
+	return Label{spot, world.PlayerID(row.Text()), string(row)}
 }
 
-func (s *State) tally(key world.Key) tally { return parseTally(s.get(mapKey(key))) }
+func (s *State) tally(key world.Key) tally { return parseTally(s.rows.Get(mapKey(key))) }
 
 func (t tally) isFull(index int) bool {
 	return index/8 < len(t.full) && t.full[index/8]>>(index%8)&1 == 1
 }
 
-func (t tally) row() rowWriter { return newRow().number(uint64(t.version)).number(uint64(t.cities)) }
+func (t tally) row() rows.Writer {
+	return rows.New().Number(uint64(t.version)).Number(uint64(t.cities))
+}
 
 // rowWith returns the tally's row with one cell marked as full, or as having room.
 func (t tally) rowWith(index int, full bool) string {
 	row := t.row()
 	at := len(row) + index/8
-	row = row.rest(t.full)
+	row = row.Rest(t.full)
 	for len(row) <= at {
 		row = append(row, 0)
 	}
-	if row[at] &^= 1 << (index % 8); full {
+	row[at] &^= 1 << (index % 8)
+	if full {
 		row[at] |= 1 << (index % 8)
 	}
 	return string(row)
 }
 
-func (s *State) foldMaps(e *world.Event, before, after *world.City) {
+// updateMaps follows an event that changed a city.
+func (s *State) updateMaps(e *world.Event, before, after *world.City) {
 	key := after.Spot.Key()
 	label := ""
 	if after.Exists() {
@@ -76,18 +90,18 @@ func (s *State) foldMaps(e *world.Event, before, after *world.City) {
 	_, transferred := e.Change.(*world.CityTransferred)
 	switch {
 	case before.Exists() != after.Exists():
-		s.put(mapKey(key), label)
-		s.count(key, after.Exists())
+		s.rows.Put(mapKey(key), label)
+		s.countCity(key, after.Exists())
 	case transferred || edited && edit.Renamed:
-		s.put(mapKey(key), label)
+		s.rows.Put(mapKey(key), label)
 		country := s.tally(key.Up(world.LevelCountry))
 		country.version = s.seq
-		s.put(mapKey(key.Up(world.LevelCountry)), string(country.row().rest(country.full)))
+		s.rows.Put(mapKey(key.Up(world.LevelCountry)), string(country.row().Rest(country.full)))
 	}
 }
 
-// count adds a city to the three maps above it, or takes it away.
-func (s *State) count(child world.Key, placed bool) {
+// countCity adds a city to the three maps above it, or takes it away.
+func (s *State) countCity(child world.Key, placed bool) {
 	grid, childFull, change := s.settings.Grid, placed, -1
 	if placed {
 		change = +1
@@ -96,9 +110,9 @@ func (s *State) count(child world.Key, placed bool) {
 		level := child.Level() - 1
 		parent := child.Up(level)
 		key := mapKey(parent)
-		t := parseTally(s.get(key))
+		t := parseTally(s.rows.Get(key))
 		t.version, t.cities = s.seq, t.cities+change
-		s.put(key, t.rowWith(grid.Size(level).Index(child.Cell()), childFull))
+		s.rows.Put(key, t.rowWith(grid.Size(level).Index(child.Cell()), childFull))
 		child, childFull = parent, t.cities == grid.Span(level).Cells()
 	}
 }
@@ -132,7 +146,7 @@ func (s *State) FreeSpot(key world.Key, start uint64) (world.Spot, bool) {
 // cells yields the rows of a map's cells that have one, row by row.
 func (s *State) cells(key world.Key) iter.Seq2[world.Key, string] {
 	return func(yield func(world.Key, string) bool) {
-		for path, row := range s.scan(cellsPrefix(key.Level()+1, key), "") {
+		for path, row := range s.rows.Scan(cellsPrefix(key.Level()+1, key), "") {
 			if !yield(key.Child(world.Cell{X: path[1], Y: path[0]}), row) {
 				return
 			}
@@ -143,22 +157,19 @@ func (s *State) cells(key world.Key) iter.Seq2[world.Key, string] {
 // AppendMap appends the view of the world, a region or a country, and returns its version.
 func (s *State) AppendMap(b []byte, key world.Key) ([]byte, world.Seq) {
 	grid, level, t := s.settings.Grid, key.Level(), s.tally(key)
-	size := grid.Size(level)
-	b = appendHeading(b, key, t.version)
-	b = appendNumber(appendNumber(b, `,"width":`, size[0]), `,"height":`, size[1])
-	b = append(appendCount(b, t.cities, grid.Span(level)), `,"cells":[`...)
+	b = render.OpenMap(b, grid, key, t.version, t.cities)
 	if level == world.LevelCountry {
 		for cell, row := range s.cells(key) {
 			label := parseLabel(cell.Spot(), row)
-			b = append(appendLabel(appendCell(b, cell), label.Owner, label.Name), '}')
+			b = render.CityCell(b, cell, label.Owner, label.Name)
 		}
-		return append(b, "]}"...), t.version
+		return render.CloseMap(b), t.version
 	}
-	span := grid.Span(level + 1)
+	size, span := grid.Size(level), grid.Span(level+1)
 	for index, count := range s.citiesByCell(key, size) {
-		b = append(appendCount(appendCell(b, key.Child(size.Cell(index))), count, span), '}')
+		b = render.MapCell(b, key.Child(size.Cell(index)), count, span)
 	}
-	return append(b, "]}"...), t.version
+	return render.CloseMap(b), t.version
 }
 
 // Up to this many tallies are read one by one. Busy ones are then in the row
@@ -180,11 +191,74 @@ func (s *State) citiesByCell(key world.Key, size world.Size) []int {
 	return cities
 }
 
-func appendCell(b []byte, key world.Key) []byte {
-	b = appendKey(appendComma(b), key)
-	return appendNumber(appendNumber(b, `,"x":`, int(key.Cell().X)), `,"y":`, int(key.Cell().Y))
+// OwnerOf returns who holds a spot. It does not read the city's data.
+func (s *State) OwnerOf(spot world.Spot) world.PlayerID {
+	return parseLabel(spot, s.rows.Get(mapKey(spot.Key()))).Owner
 }
 
-func appendCount(b []byte, cities int, span world.Size) []byte {
-	return appendNumber(appendNumber(b, `,"cities":`, cities), `,"free":`, span.Cells()-cities)
+// Area returns the cities in a rectangle of global positions, row by row. What
+// lies outside the grid holds none.
+func (s *State) Area(corner world.Position, size world.Size) []Label {
+	grid := s.settings.Grid
+	inside := func(at world.Position) bool {
+		return corner.X <= at.X && at.X < corner.X+size[0] && corner.Y <= at.Y && at.Y < corner.Y+size[1]
+	}
+	var labels []Label
+	for country := range countriesIn(grid, corner, size) {
+		for cell, row := range s.cells(country) {
+			if inside(grid.Position(cell.Spot())) {
+				labels = append(labels, parseLabel(cell.Spot(), row))
+			}
+		}
+	}
+	slices.SortFunc(labels, func(a, b Label) int {
+		p, q := grid.Position(a.Spot), grid.Position(b.Spot)
+		return cmp.Or(cmp.Compare(p.Y, q.Y), cmp.Compare(p.X, q.X))
+	})
+	return labels
+}
+
+// countriesIn yields the countries that a rectangle touches.
+func countriesIn(grid world.Grid, corner world.Position, size world.Size) iter.Seq[world.Key] {
+	return func(yield func(world.Key) bool) {
+		width, height := grid.Cities[0], grid.Cities[1]
+		for y := max(corner.Y, 0) / height * height; y < corner.Y+size[1]; y += height {
+			for x := max(corner.X, 0) / width * width; x < corner.X+size[0]; x += width {
+				first, err := grid.SpotAt(world.Position{X: x, Y: y})
+				if err != nil {
+					break
+				}
+				if !yield(first.Key().Up(world.LevelCountry)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// restoreMap gives a State in memory the rows of one map as it was after the given event.
+func (s *State) restoreMap(r history.Reader, key world.Key, at world.Seq) {
+	shape := r.ShapeAt(key, at)
+	whole := tally{version: shape.Version}
+	for place, cell := range shape.Cells {
+		whole.cities += int(cell.Cities)
+		if key.Level() != world.LevelCountry {
+			s.rows.Put(mapKey(key.Child(place)), string(tally{cities: int(cell.Cities)}.row()))
+		} else if event, ok := r.Open(r.Record(cell.Named)); ok {
+			s.rows.Put(mapKey(key.Child(place)), labelRow(event.Change.About().Player, event.Text.Name))
+		}
+	}
+	s.rows.Put(mapKey(key), string(whole.row()))
+}
+
+func (s *State) digestMaps(d *digest.Hasher) {
+	for levelAndPath, row := range s.rows.Scan(mapPrefix, "") {
+		if path := levelAndPath[1:]; world.Level(levelAndPath[0]) == world.LevelCity {
+			label := parseLabel(world.Spot{}, row)
+			d.Fact("label", d.Fields().Text(path).Text(string(label.Owner)).Text(label.Name))
+		} else {
+			t := parseTally(row)
+			d.Fact("map", d.Fields().Text(path).Number(uint64(t.version)).Number(uint64(t.cities)))
+		}
+	}
 }

@@ -2,9 +2,16 @@ package projections
 
 import (
 	"iter"
+	"strings"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/rows"
 )
+
+// The view of the players. A player's row is followed by one for each of their
+// cities, so that a placement writes to one part of the keys.
+const playerPrefix = "p" // player; and player / path
 
 // A Player is what the world knows of one, apart from their stats. Players are
 // not registered: one who has done nothing is the zero Player.
@@ -17,58 +24,104 @@ type Player struct {
 }
 
 func parsePlayer(text string) Player {
-	row := rowReader(text)
-	return Player{row.seq(), row.signed(), row.flag(), world.ClanID(row.text()), row.seq()}
+	row := rows.Reader(text)
+	return Player{row.Seq(), row.Signed(), row.Flag(), world.ClanID(row.Text()), row.Seq()}
 }
 
 // Player returns one player.
 func (s *State) Player(id world.PlayerID) Player {
-	return parsePlayer(s.get(playerPrefix + string(id)))
+	return parsePlayer(s.rows.Get(playerPrefix + string(id)))
 }
 
 func (s *State) putPlayer(id world.PlayerID, p Player) {
-	row := newRow().number(uint64(s.seq)).signed(p.Cities).flag(p.Banned).text(string(p.Clan)).number(uint64(p.joined))
-	s.put(playerPrefix+string(id), string(row))
+	row := rows.New().Number(uint64(s.seq)).Signed(p.Cities).Flag(p.Banned).Text(string(p.Clan)).Number(uint64(p.joined))
+	s.rows.Put(playerPrefix+string(id), string(row))
 }
 
 // Holdings yields the spots of a player's cities that come after the given key.
 func (s *State) Holdings(id world.PlayerID, after world.Key) iter.Seq[world.Spot] {
-	return scanAs(s, under(playerPrefix, id), pathOf(after), func(path, _ string) world.Spot { return spotOfPath(path) })
+	return rows.ScanAs(&s.rows, rows.Under(playerPrefix, id), rows.PathOf(after), func(path, _ string) world.Spot { return rows.SpotOfPath(path) })
 }
 
-func (s *State) foldHolding(owner world.PlayerID, spot world.Spot, change int64) {
+// changeHolding gives a player a city, or with a change of -1 takes it away.
+func (s *State) changeHolding(owner world.PlayerID, spot world.Spot, change int64) {
 	if owner == "" {
 		return
 	}
-	path, row := pathOf(spot.Key()), marked
+	path, row := rows.PathOf(spot.Key()), rows.Marked
 	if change < 0 {
 		row = ""
 		s.advanceErasure(owner, path, "")
 	}
-	s.put(under(playerPrefix, owner)+path, row)
+	s.rows.Put(rows.Under(playerPrefix, owner)+path, row)
 	player := s.Player(owner)
 	player.Cities += change
 	s.putPlayer(owner, player)
 }
 
-func buddyKey(t world.Trust) string { return under(buddyPrefix, t.Player) + string(t.Buddy) }
-
-// Trusts reports whether a player lists another as a buddy.
-func (s *State) Trusts(t world.Trust) bool { return s.get(buddyKey(t)) != "" }
-
-// Buddies yields, in order, those whom a player lists and whose ids come after the given one.
-func (s *State) Buddies(id, after world.PlayerID) iter.Seq[world.PlayerID] {
-	return scanAs(s, under(buddyPrefix, id), string(after), func(buddy, _ string) world.PlayerID { return world.PlayerID(buddy) })
+func (s *State) foldPlayers(e *world.Event) bool {
+	switch change := e.Change.(type) {
+	case *world.PlayerBanned:
+		s.setBanned(change.Player, true)
+	case *world.PlayerUnbanned:
+		s.setBanned(change.Player, false)
+	default:
+		return false
+	}
+	return true
 }
 
-func (s *State) foldBuddy(t world.Trust, row string) {
-	s.put(buddyKey(t), row)
-	s.putPlayer(t.Player, s.Player(t.Player))
-}
-
-func (s *State) foldBan(id world.PlayerID, banned bool) {
+func (s *State) setBanned(id world.PlayerID, banned bool) {
 	player := s.Player(id)
 	player.Banned = banned
 	s.putPlayer(id, player)
-	s.rank(id, s.Share(id), s.ranked, !banned)
+}
+
+// foldPlayerAlone is the part of Fold that Store.PlayerAt needs for one player.
+func (s *State) foldPlayerAlone(id world.PlayerID, e *world.Event) {
+	s.seq, s.time = e.Seq, e.Time
+	if transfer, is := e.Change.(*world.CityTransferred); is && transfer.From == id {
+		s.changeHolding(id, transfer.Spot, -1)
+	}
+	about := e.Change.About()
+	if about.Player != id {
+		return
+	}
+	player := s.Player(id)
+	switch change := e.Change.(type) {
+	case *world.CityPlaced, *world.CityTransferred:
+		s.changeHolding(id, about.City.Spot(), +1)
+		return
+	case *world.CityRemoved:
+		s.changeHolding(id, change.Spot, -1)
+		return
+	case *world.StatsAdded:
+		// As if withheld, it changes their Share and no leaderboard.
+		unranked := *change
+		unranked.Withheld = true
+		s.addToShare(e, &unranked)
+		return
+	case *world.PlayerBanned:
+		player.Banned = true
+	case *world.PlayerUnbanned:
+		player.Banned = false
+	case *world.ClanFounded:
+		player.Clan = change.Clan
+	case *world.ClanJoined:
+		player.Clan = change.Clan
+	case *world.ClanLeft:
+		player.Clan = ""
+	}
+	s.putPlayer(id, player)
+}
+
+func (s *State) digestPlayers(d *digest.Hasher) {
+	for key, row := range s.rows.Scan(playerPrefix, "") {
+		if id, path, isHolding := strings.Cut(key, "\x00"); isHolding {
+			d.Fact("holding", d.Fields().Text(id).Text(path))
+		} else {
+			p := parsePlayer(row)
+			d.Fact("player", d.Fields().Text(id).Signed(p.Cities).Flag(p.Banned).Text(string(p.Clan)))
+		}
+	}
 }

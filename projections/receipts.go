@@ -1,15 +1,25 @@
 package projections
 
-import "example.com/cadastre/eventlog/world"
+import (
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/rows"
+)
 
-// Receipts are filed by the day of their event, so that one range deletion a
-// day forgets the old ones, and a live one is in one of two files.
+// The view of the receipts, which give a repeated request its first answer. They
+// are keyed by the day of their event, so that one range deletion a day forgets
+// the old ones, and a live one is under today or yesterday.
+const (
+	receiptPrefix = "r" // day, retry id
+	clockDayKey   = "d" // see byClock
+)
+
 func dayOf(t world.Time) uint64 { return uint64(int64(t) / world.ReceiptLifetime.Milliseconds()) }
 
-func receiptsOf(day uint64) string { return receiptPrefix + ordered(day) }
+func receiptsOf(day uint64) string { return receiptPrefix + rows.Ordered(day) }
 
-// While log time stands ahead of the clock it would expire nothing. Receipts are
-// then filed by the clock's day plus byClock, and clockDayKey holds the last such day.
+// While log time is ahead of the clock, it does not advance and so expires nothing. Receipts
+// are then keyed by the clock's day plus byClock, and clockDayKey holds the last such day.
 const byClock = 1 << 62
 
 // Receipt returns the receipt with the given id, unless it has expired by now.
@@ -18,6 +28,8 @@ func (s *State) Receipt(id string, now world.Time) (world.Receipt, bool) {
 }
 
 // ReceiptByClock is Receipt for those that were made while log time was ahead of the clock.
+//
+// Deprecated: It is only for the node's rules.
 func (s *State) ReceiptByClock(id string, clock world.Time) (world.Receipt, bool) {
 	if last := s.clockDay(); last == 0 || dayOf(clock) > last+1 {
 		return world.Receipt{}, false
@@ -26,13 +38,13 @@ func (s *State) ReceiptByClock(id string, clock world.Time) (world.Receipt, bool
 }
 
 func (s *State) clockDay() uint64 {
-	row := rowReader(s.get(clockDayKey))
-	return row.number()
+	row := rows.Reader(s.rows.Get(clockDayKey))
+	return row.Number()
 }
 
 func (s *State) findReceipt(id string, today uint64, now world.Time) (world.Receipt, bool) {
 	for _, day := range []uint64{today, today - 1} {
-		if receipt, live := s.parseReceipt(s.getUnlessDropped(receiptsOf(day)+id), now); live {
+		if receipt, live := s.parseReceipt(s.rows.GetUnlessDropped(receiptsOf(day)+id), now); live {
 			return receipt, true
 		}
 	}
@@ -40,40 +52,58 @@ func (s *State) findReceipt(id string, today uint64, now world.Time) (world.Rece
 }
 
 func (s *State) parseReceipt(text string, now world.Time) (receipt world.Receipt, live bool) {
-	row := rowReader(text)
-	if text == "" || world.Time(row.signed()).Add(world.ReceiptLifetime) < now {
+	row := rows.Reader(text)
+	if text == "" || world.Time(row.Signed()).Add(world.ReceiptLifetime) < now {
 		return receipt, false
 	}
-	receipt.Retry.Fingerprint = row.text()
-	s.source.fail(world.Decode(string(row), &receipt.Answer))
+	receipt.Retry.Fingerprint = row.Text()
+	s.rows.Fail(world.Decode(string(row), &receipt.Answer))
 	return receipt, true
 }
 
-// FoldReceipt files the receipt of an event, if it has one. Fold does so too;
+// foldReceipts looks at every event, and reports whether its receipt is all that it holds.
+func (s *State) foldReceipts(e *world.Event) bool {
+	s.expireReceipts(e.Time)
+	s.FoldReceipt(e)
+	_, onlyReceipt := e.Change.(*world.NothingChanged)
+	return onlyReceipt
+}
+
+// FoldReceipt stores the receipt of an event, if it has one. Fold does so too;
 // this is for the rules, which know a request's answer only after its last fold.
+//
+// Deprecated: It is only for the node's rules. Use [State.Fold].
 func (s *State) FoldReceipt(e *world.Event) {
 	if e.Receipt == nil {
 		return
 	}
-	made, file := e.Time, dayOf(e.Time)
+	made, day := e.Time, dayOf(e.Time)
 	if clock := e.Receipt.Clock; clock != 0 {
-		made, file = clock, byClock+dayOf(clock)
+		made, day = clock, byClock+dayOf(clock)
 		if dayOf(clock) > s.clockDay() {
-			s.drop(keyRange{receiptsOf(byClock), receiptsOf(file - 1)})
+			s.rows.Drop(receiptsOf(byClock), receiptsOf(day-1))
 		}
-		s.put(clockDayKey, string(newRow().number(dayOf(clock))))
+		s.rows.Put(clockDayKey, string(rows.New().Number(dayOf(clock))))
 	}
-	row := newRow().signed(int64(made)).text(e.Receipt.Retry.Fingerprint)
-	s.put(receiptsOf(file)+e.Receipt.Retry.ID, string(world.Encode(row, &e.Receipt.Answer)))
+	row := rows.New().Signed(int64(made)).Text(e.Receipt.Retry.Fingerprint)
+	s.rows.Put(receiptsOf(day)+e.Receipt.Retry.ID, string(world.Encode(row, &e.Receipt.Answer)))
 }
 
-// expireReceipts drops the files before yesterday's, when log time enters a new day.
+// expireReceipts drops the receipts from before yesterday, when log time enters a new day.
 func (s *State) expireReceipts(now world.Time) {
 	if today := dayOf(now); s.seq > 0 && today > max(dayOf(s.time), 1) {
-		s.drop(keyRange{receiptsOf(0), receiptsOf(today - 1)})
+		s.rows.Drop(receiptsOf(0), receiptsOf(today-1))
 		if last := s.clockDay(); last != 0 && today > last+1 {
-			s.drop(keyRange{receiptsOf(byClock), pastPrefix(receiptPrefix)})
-			s.put(clockDayKey, "")
+			s.rows.Drop(receiptsOf(byClock), rows.PastPrefix(receiptPrefix))
+			s.rows.Put(clockDayKey, "")
+		}
+	}
+}
+
+func (s *State) digestReceipts(d *digest.Hasher) {
+	for dayAndID, row := range s.rows.Scan(receiptPrefix, "") {
+		if receipt, live := s.parseReceipt(row, s.time); live {
+			d.Fact("receipt", d.Fields().Text(dayAndID[8:]).Text(receipt.Retry.Fingerprint).Number(uint64(receipt.Answer.Seq)))
 		}
 	}
 }

@@ -6,9 +6,17 @@ import (
 	"slices"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/rows"
 )
 
-// A head is what every read needs at hand: where the log stands, and the settings.
+// The view of the world's identity and settings, and of where the log stands.
+const (
+	headKey     = "h"
+	settingsKey = "s"
+)
+
+// A head is what a State keeps in memory, since every read needs it: where the log stands, and the settings.
 type head struct {
 	seq    world.Seq
 	time   world.Time
@@ -21,8 +29,8 @@ type catalog struct {
 	version  world.Seq
 	identity world.Identity
 	settings *world.Settings
-	stored   world.JSON // the settings as their event spelled them
-	// Rows know a stat by its place in statNames, which it keeps for good: a
+	stored   world.JSON // the settings as their event wrote them
+	// Rows name a stat by its index in statNames, which never changes: a
 	// stat that is taken out of the settings and put back has its old values.
 	statNames   []string
 	statNumbers map[string]int
@@ -32,12 +40,13 @@ type catalog struct {
 func emptyCatalog() *catalog { return &catalog{settings: world.DefaultSettings()} }
 
 // numbered yields each counter's stat number and value. A report's stats mostly
-// follow each other in statNames, which spares looking them up.
+// follow each other in statNames, which saves looking them up.
 func (c *catalog) numbered(counters world.Counters) iter.Seq2[int, int64] {
 	return func(yield func(int, int64) bool) {
 		stat := -1
 		for _, counter := range counters {
-			if stat++; stat >= len(c.statNames) || c.statNames[stat] != counter.Stat {
+			stat++
+			if stat >= len(c.statNames) || c.statNames[stat] != counter.Stat {
 				stat = c.statNumbers[counter.Stat]
 			}
 			if !yield(stat, counter.Value) {
@@ -54,19 +63,24 @@ func (s *State) Seq() world.Seq { return s.seq }
 func (s *State) Time() world.Time { return s.time }
 
 // Format returns the newest format of any event that was folded.
+//
+// Deprecated: It is only for the node's rules.
 func (s *State) Format() uint8 { return max(s.format, 1) }
 
-// Format returns the newest format of any event that was committed.
-func (s *Store) Format() uint8 { return max(s.committed.Load().format, 1) }
-
-// StoredSettings returns the settings as their event spelled them, whatever
-// settings this version adds. They are absent before event 1.
+// StoredSettings returns the settings as their event wrote them, without any
+// settings that this version adds. They are absent before event 1.
+//
+// Deprecated: It is only for the node's rules. Use [State.Settings].
 func (s *State) StoredSettings() world.JSON { return s.stored }
 
-// StatsEverDeclared counts the stats that each share has room for.
+// StatsEverDeclared counts the stats that each Share has room for.
+//
+// Deprecated: It is only for the node's rules.
 func (s *State) StatsEverDeclared() int { return len(s.statNames) }
 
 // Leaderboards counts the stats that have one.
+//
+// Deprecated: It is only for the node's rules.
 func (s *State) Leaderboards() int { return len(s.ranked) }
 
 // World returns the world's identity, which is empty before event 1.
@@ -75,34 +89,10 @@ func (s *State) World() world.Identity { return s.identity }
 // Settings returns the settings, which must not be changed.
 func (s *State) Settings() *world.Settings { return s.settings }
 
-func (s *State) foldSettings(change world.Change) {
-	before := s.catalog
-	identity, settings := before.identity, before.stored.OrEmpty()
-	switch change := change.(type) {
-	case *world.WorldCreated:
-		identity, settings = change.Identity, change.Settings
-	case *world.EpochStarted:
-		identity = change.Identity
-	case *world.ConfigChanged:
-		settings = change.Settings
-	}
-	next := s.newCatalog(s.seq, identity, settings, before.statNames)
-	if s.Err() != nil {
-		return // with the catalog that the rows were made by
-	}
-	s.catalog = next
-	row := newRow().number(uint64(s.version)).text(identity.ID).text(identity.Epoch).text(string(settings))
-	for _, name := range s.statNames {
-		row = row.text(name)
-	}
-	s.put(settingsKey, string(row))
-	s.foldLeaderboards(before.ranked)
-}
-
 func (s *State) newCatalog(version world.Seq, identity world.Identity, text world.JSON, statNames []string) *catalog {
 	settings, err := world.ParseSettings(text)
 	if err != nil {
-		s.source.fail(err)
+		s.rows.Fail(err)
 		return emptyCatalog()
 	}
 	c := &catalog{version: version, identity: identity, settings: settings, stored: text, statNames: slices.Clone(statNames), statNumbers: map[string]int{}}
@@ -121,32 +111,66 @@ func (s *State) newCatalog(version world.Seq, identity world.Identity, text worl
 }
 
 func (h head) row() string {
-	row := newRow().number(uint64(h.seq)).signed(int64(h.time)).number(uint64(h.version))
+	row := rows.New().Number(uint64(h.seq)).Signed(int64(h.time)).Number(uint64(h.version))
 	if h.format > 1 {
-		row = row.number(uint64(h.format))
+		row = row.Number(uint64(h.format))
 	}
 	return string(row)
 }
 
-// loadState returns the State that a source holds. If its settings are those of
-// known, they are not read again.
-func loadState(from *source, known *catalog) State {
-	s := State{source: from}
-	row := rowReader(from.read(headKey))
-	s.head = head{seq: row.seq(), time: world.Time(row.signed()), catalog: known}
-	if row.seq() != known.version {
-		s.catalog = s.parseCatalog(from.read(settingsKey))
+func (s *State) parseCatalog(text string) *catalog {
+	row := rows.Reader(text)
+	version, identity, settings := row.Seq(), world.Identity{ID: row.Text(), Epoch: row.Text()}, row.Text()
+	var statNames []string
+	for row != "" {
+		statNames = append(statNames, row.Text())
 	}
-	s.format = uint8(row.number())
+	return s.newCatalog(version, identity, world.JSON(settings).OrEmpty(), statNames)
+}
+
+func (s *State) foldSettings(e *world.Event) bool {
+	switch change := e.Change.(type) {
+	case *world.WorldCreated:
+		s.replaceSettings(change.Identity, change.Settings)
+	case *world.EpochStarted:
+		s.replaceSettings(change.Identity, s.stored.OrEmpty())
+	case *world.ConfigChanged:
+		s.replaceSettings(s.identity, change.Settings)
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *State) replaceSettings(identity world.Identity, settings world.JSON) {
+	before := s.catalog
+	next := s.newCatalog(s.seq, identity, settings, before.statNames)
+	if s.Err() != nil {
+		return // The catalog stays the one that the rows were made by.
+	}
+	s.catalog = next
+	row := rows.New().Number(uint64(s.version)).Text(identity.ID).Text(identity.Epoch).Text(string(settings))
+	for _, name := range s.statNames {
+		row = row.Text(name)
+	}
+	s.rows.Put(settingsKey, string(row))
+	s.startAndStopLeaderboards(before.ranked)
+}
+
+// loadState returns the State that a Source holds. If its settings are those of
+// known, they are not read again.
+func loadState(from *rows.Source, known *catalog) State {
+	s := State{rows: rows.Over(from)}
+	row := rows.Reader(from.Read(headKey))
+	s.head = head{seq: row.Seq(), time: world.Time(row.Signed()), catalog: known}
+	if row.Seq() != known.version {
+		s.catalog = s.parseCatalog(from.Read(settingsKey))
+	}
+	s.format = uint8(row.Number())
 	return s
 }
 
-func (s *State) parseCatalog(text string) *catalog {
-	row := rowReader(text)
-	version, identity, settings := row.seq(), world.Identity{ID: row.text(), Epoch: row.text()}, row.text()
-	var statNames []string
-	for row != "" {
-		statNames = append(statNames, row.text())
-	}
-	return s.newCatalog(version, identity, world.JSON(settings).OrEmpty(), statNames)
+func (s *State) digestSettings(d *digest.Hasher) {
+	d.Fact("world", d.Fields().Number(uint64(s.seq)).Text(s.identity.ID).Text(s.identity.Epoch))
+	d.Fact("settings", d.Fields().Text(string(s.stored)))
 }

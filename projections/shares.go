@@ -2,9 +2,18 @@ package projections
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/rows"
+)
+
+// The view of each player's stats.
+const (
+	sharePrefix   = "v" // player
+	correctionKey = "fc"
 )
 
 // A Share is one player's part of the stats.
@@ -22,16 +31,18 @@ type client struct {
 }
 
 // Share returns a player's stats.
-func (s *State) Share(id world.PlayerID) Share { return s.parseShare(s.get(sharePrefix + string(id))) }
+func (s *State) Share(id world.PlayerID) Share {
+	return s.parseShare(s.rows.Get(sharePrefix + string(id)))
+}
 
 func (c *catalog) parseShare(text string) Share {
-	row := rowReader(text)
-	share := Share{row.seq(), world.Time(row.signed()), make([]int64, len(c.statNames)), nil, c}
-	for number := range row.number() {
-		share.values[number] = row.signed()
+	row := rows.Reader(text)
+	share := Share{row.Seq(), world.Time(row.Signed()), make([]int64, len(c.statNames)), nil, c}
+	for number := range row.Number() {
+		share.values[number] = row.Signed()
 	}
 	for row != "" {
-		share.clients = append(share.clients, client{row.text(), row.number()})
+		share.clients = append(share.clients, client{row.Text(), row.Number()})
 	}
 	return share
 }
@@ -56,15 +67,36 @@ func (s *Share) Counted(name string, n uint64) bool {
 }
 
 // A ClockCorrection is the first report that came while log time stood far ahead of the leader's clock.
+//
+// Deprecated: It is only for the node's rules.
 type ClockCorrection struct{ LogTime, Clock world.Time }
 
 // ClockCorrection returns the latest one, or zero if there has been none.
+//
+// Deprecated: It is only for the node's rules.
 func (s *State) ClockCorrection() ClockCorrection {
-	row := rowReader(s.get(correctionKey))
-	return ClockCorrection{world.Time(row.signed()), world.Time(row.signed())}
+	row := rows.Reader(s.rows.Get(correctionKey))
+	return ClockCorrection{world.Time(row.Signed()), world.Time(row.Signed())}
 }
 
-func (s *State) foldShare(e *world.Event, added *world.StatsAdded) {
+// Reporters yields in order the players who have reported stats, and whose ids come after the given one.
+//
+// Deprecated: It is only for the node's rules.
+func (s *State) Reporters(after world.PlayerID) iter.Seq[world.PlayerID] {
+	return rows.ScanAs(&s.rows, sharePrefix, string(after), func(id, _ string) world.PlayerID { return world.PlayerID(id) })
+}
+
+func (s *State) foldShares(e *world.Event) bool {
+	switch change := e.Change.(type) {
+	case *world.StatsAdded:
+		s.addToShare(e, change)
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *State) addToShare(e *world.Event, added *world.StatsAdded) {
 	if added.Player == "" {
 		return
 	}
@@ -81,18 +113,39 @@ func (s *State) foldShare(e *world.Event, added *world.StatsAdded) {
 		share.LastReport = cmp.Or(added.Clock, e.Time)
 	}
 	if added.Clock != 0 && s.ClockCorrection().LogTime != e.Time {
-		s.put(correctionKey, string(newRow().signed(int64(e.Time)).signed(int64(added.Clock))))
+		s.rows.Put(correctionKey, string(rows.New().Signed(int64(e.Time)).Signed(int64(added.Clock))))
 	}
 	if added.Client != "" {
 		others := slices.DeleteFunc(share.clients, func(c client) bool { return c.name == added.Client })
 		share.clients = slices.Insert(others[:min(len(others), world.MaxClients-1)], 0, client{added.Client, added.N})
 	}
-	row := newRow().number(uint64(s.seq)).signed(int64(share.LastReport)).number(uint64(len(share.values)))
+	row := rows.New().Number(uint64(s.seq)).Signed(int64(share.LastReport)).Number(uint64(len(share.values)))
 	for _, value := range share.values {
-		row = row.signed(value)
+		row = row.Signed(value)
 	}
 	for _, c := range share.clients {
-		row = row.text(c.name).number(c.n)
+		row = row.Text(c.name).Number(c.n)
 	}
-	s.put(sharePrefix+string(added.Player), string(row))
+	s.rows.Put(sharePrefix+string(added.Player), string(row))
+}
+
+func (s *State) digestShares(d *digest.Hasher) {
+	for id, row := range s.rows.Scan(sharePrefix, "") {
+		share := s.parseShare(row)
+		values := share.Values()
+		fields := d.Fields().Text(id).Signed(int64(share.LastReport)).Number(uint64(len(values)))
+		for _, counter := range values {
+			fields = fields.Text(counter.Stat).Signed(counter.Value)
+		}
+		for _, c := range share.clients {
+			fields = fields.Text(c.name).Number(c.n)
+		}
+		d.Fact("share", fields)
+	}
+}
+
+func (s *State) digestClockCorrection(d *digest.Hasher) {
+	if correction := s.ClockCorrection(); correction != (ClockCorrection{}) {
+		d.Fact("clock correction", d.Fields().Signed(int64(correction.LogTime)).Signed(int64(correction.Clock)))
+	}
 }

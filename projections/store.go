@@ -4,55 +4,79 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
 
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/database"
+	"example.com/cadastre/projections/internal/history"
+	"example.com/cadastre/projections/internal/render"
+	"example.com/cadastre/projections/internal/rows"
 )
+
+// Options say where a database lives and whom it tells. All may be left out.
+type Options struct {
+	FS     vfs.FS
+	Logger *slog.Logger
+	// Fatal is told of an error that the database cannot go on from, such as a
+	// failed sync. It must not return. By default it logs and ends the process.
+	Fatal func(error)
+	// Damaged is told of stored bytes that fail their checksum. Unless the database
+	// is writable it can still be read, but writes to it will come to block. If it
+	// is nil, damage that leaves the database unwritable goes to Fatal.
+	Damaged func(err error, writable bool)
+}
+
+func (o Options) withDefaults() database.Options { return database.Options(o).WithDefaults() }
+
+// PebbleOptions returns what every database of a node has in common.
+//
+// Deprecated: It is only for the node. To open a Store, use [Open].
+func PebbleOptions(o Options) *pebble.Options { return database.CommonOptions(database.Options(o)) }
 
 // A Store is one Pebble database with the log and all views. Any goroutine may
 // read it; one writes it, through its Writer.
 type Store struct {
-	db         *pebble.DB
-	options    Options
-	background *background
-	writer     *Writer
-	committed  atomic.Pointer[commit]
+	db        *pebble.DB
+	options   Options
+	watcher   *database.Watcher
+	snapshots *database.Snapshots
+	writer    *Writer
+	committed atomic.Pointer[commit]
 	// committing is set while the database may be ahead of committed.
 	committing atomic.Bool
-	rows       *rowCache
-	pages      *pageCache
-	history    *history
-	readers    atomic.Pointer[atomic.Int64] // of the snapshots taken since the last purge began
+	rowCache   *rows.Cache
+	pages      *render.Cache
+	history    *history.Worker
 
 	holders  atomic.Int64 // the opener is one; at 0 it is closed for good
 	released chan struct{}
 	close    func() error
 }
 
-// A commit is where the Store stood after one.
+// A commit is what the Store keeps in memory of its last commit.
 type commit struct {
 	head
-	position []byte
+	resumePoint []byte // see Writer.Commit
 }
 
 // Open opens or creates the database in dir. If its views are of another layout,
 // or a rebuild was interrupted, it first folds them from the log.
 func Open(dir string, o Options) (*Store, error) {
-	o = o.withDefaults()
-	work := newBackground(o, stateCompactions)
-	options := work.stateOptions()
+	watcher := database.NewWatcher(o.withDefaults())
+	options := watcher.StateOptions()
 	defer options.Cache.Unref()
 	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
-	s := &Store{db: db, options: o, background: work, released: make(chan struct{})}
+	s := &Store{db: db, options: Options(watcher.Options), watcher: watcher, snapshots: database.NewSnapshots(db), released: make(chan struct{})}
 	s.holders.Store(1)
-	s.readers.Store(new(atomic.Int64))
 	s.close = sync.OnceValue(s.shutDown)
 	if err := s.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", dir, err), db.Close())
@@ -72,11 +96,13 @@ func (s *Store) load() error {
 	if err := s.loadViews(context.Background(), s.logRefold()); err != nil {
 		return err
 	}
-	s.history = startHistory(s)
+	s.startHistory()
 	return nil
 }
 
 // DB returns the database, for checkpoints and for the keys that begin with 'N'.
+//
+// Deprecated: It is only for the node. Use [Store.Read] for the views, and [Store.EventLog] for the log.
 func (s *Store) DB() *pebble.DB { return s.db }
 
 // EventLog returns the reader of the log, which sees each commit once it is made.
@@ -84,13 +110,23 @@ func (s *Store) DB() *pebble.DB { return s.db }
 func (s *Store) EventLog() eventlog.Reader { return eventlog.NewReader(s.db) }
 
 // Writer returns the Store's one Writer.
+//
+// Deprecated: It is only for the node. To change the world, submit commands to a raftnode.Node.
 func (s *Store) Writer() *Writer { return s.writer }
 
 // Seq returns the number of the last event that was committed.
 func (s *Store) Seq() world.Seq { return s.committed.Load().seq }
 
-// Position returns what the last commit was given.
-func (s *Store) Position() []byte { return s.committed.Load().position }
+// Position returns the resume point that the last [Writer.Commit] was given. It has
+// nothing to do with a world.Position.
+//
+// Deprecated: It is only for the node. For the last event, use [Store.Seq].
+func (s *Store) Position() []byte { return s.committed.Load().resumePoint }
+
+// Format returns the newest format of any event that was committed.
+//
+// Deprecated: It is only for the node.
+func (s *Store) Format() uint8 { return max(s.committed.Load().format, 1) }
 
 // World returns the world's identity, which is empty before event 1.
 func (s *Store) World() world.Identity { return s.committed.Load().identity }
@@ -121,12 +157,12 @@ func (s *Store) Close() error { return s.close() }
 func (s *Store) shutDown() error {
 	s.Release()
 	<-s.released
-	s.background.resume(s.db)
-	s.history.stop()
+	s.watcher.PrepareToClose(s.db)
+	s.history.Stop()
 	return s.db.Close()
 }
 
-// A View is a State that stands still, with the log up to it.
+// A View is a State that does not change, with the log up to it.
 type View struct {
 	State
 	snapshot *pebble.Snapshot
@@ -141,27 +177,30 @@ func (v *View) EventLog() eventlog.Reader { return eventlog.NewReader(v.snapshot
 func (v *View) Log() pebble.Reader { return v.snapshot }
 
 // Read calls read with the Store as of now. If the storage fails meanwhile, it
-// returns that error, and whatever read found is void.
+// returns that error, and nothing that read found can be trusted.
 func (s *Store) Read(read func(*View) error) error {
 	last := s.committed.Load()
-	snapshot := s.snapshot()
-	defer snapshot.close()
-	view := &View{State{head: last.head, source: &source{reader: snapshot.Snapshot}}, snapshot.Snapshot}
+	snapshot := s.snapshots.Take()
+	defer snapshot.Release()
+	source := &rows.Source{DB: snapshot.DB}
+	view := &View{State{head: last.head, rows: rows.Over(source)}, snapshot.DB}
 	// The head need be read only if a commit may have come before the snapshot.
 	if s.committing.Load() || s.committed.Load() != last {
-		view.State = loadState(view.source, last.catalog)
+		view.State = loadState(source, last.catalog)
 	}
-	view.source.cache, view.source.at = s.rows, view.seq
+	source.UseCache(s.rowCache, view.seq)
 	err := read(view)
 	if view.Err() != nil {
 		err = view.Err()
 	}
-	if isDamage(err) {
+	if database.IsDamage(err) {
 		s.options.Damaged(err, true)
 	}
 	return err
 }
 
 // Pace has the View call step at each row that it scans, which lets a long read
-// rest or give up. An error from step is the read's own.
-func (v *View) Pace(step func() error) { v.source.step = step }
+// pause or give up. An error from step is the read's own.
+//
+// Deprecated: It is only for the node.
+func (v *View) Pace(step func() error) { v.rows.Source().Step = step }

@@ -2,13 +2,18 @@ package projections
 
 import (
 	"encoding/binary"
+	"maps"
 	"math/big"
 	"math/bits"
-
-	"github.com/go-json-experiment/json"
+	"slices"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/digest"
+	"example.com/cadastre/projections/internal/render"
 )
+
+// The view of the world's stats: the sums over all players who are not banned.
+const totalsKey = "t"
 
 // totals is the row of the world's stats: the last event that changed them (8
 // bytes), then sums of 16 bytes: the number of players, and each stat by number.
@@ -19,11 +24,12 @@ const playersSum = -1
 
 func (s *State) totals() totals {
 	t := make(totals, 8+16*(1+len(s.statNames)))
-	copy(t, s.get(totalsKey))
+	copy(t, s.rows.Get(totalsKey))
 	return t
 }
 
-func (t totals) version() world.Seq  { return world.Seq(binary.BigEndian.Uint64(t)) }
+func (t totals) version() world.Seq { return world.Seq(binary.BigEndian.Uint64(t)) }
+
 func (t totals) sum(stat int) []byte { return t[8+16*(1+stat):][:16] }
 
 // add adds a delta to a sum, or with sign -1 takes it away, in two's complement.
@@ -45,20 +51,23 @@ func (t totals) value(stat int) *big.Int {
 	return value.Lsh(value, 64).Add(value, new(big.Int).SetBytes(sum[8:]))
 }
 
-// foldTotals reads no row but its own, so that history can fold it alone.
-func (s *State) foldTotals(e *world.Event) {
+// foldTotals reads no row but its own, so that the history index can fold it without the other views.
+func (s *State) foldTotals(e *world.Event) bool {
 	var counters world.Counters
 	counts, sign := false, int64(+1)
 	switch change := e.Change.(type) {
 	case *world.StatsAdded:
 		if change.Withheld {
-			return
+			return true
 		}
 		counters, counts = change.Deltas, change.First
 	case *world.PlayerBanned:
 		counters, counts, sign = change.Share, change.Reported, -1
 	case *world.PlayerUnbanned:
 		counters, counts = change.Share, change.Reported
+	case *world.WorldCreated, *world.EpochStarted, *world.ConfigChanged: // Only the version changes.
+	default:
+		return false
 	}
 	t := s.totals()
 	binary.BigEndian.PutUint64(t, uint64(e.Seq))
@@ -68,33 +77,27 @@ func (s *State) foldTotals(e *world.Event) {
 	for stat, delta := range s.numbered(counters) {
 		t.add(stat, delta, sign)
 	}
-	s.put(totalsKey, string(t))
+	s.rows.Put(totalsKey, string(t))
+	return true
 }
 
 // AppendStats appends the view of the stats, and returns the last event that bore on it.
 func (s *State) AppendStats(b []byte) ([]byte, world.Seq) {
 	t := s.totals()
-	view := struct {
-		Seq     world.Seq          `json:"seq"`
-		Players int64              `json:"players"`
-		Totals  map[string]string  `json:"totals"`
-		Derived map[string]float64 `json:"derived"`
-	}{t.version(), t.value(playersSum).Int64(), map[string]string{}, map[string]float64{}}
-	for name, number := range s.statNumbers {
-		if _, declared := s.settings.Stats[name]; declared {
-			view.Totals[name] = t.value(number).String()
-		}
+	sums := make(map[string]*big.Int, len(s.statNames))
+	for number, name := range s.statNames {
+		sums[name] = t.value(number)
 	}
-	for name, figure := range s.settings.Derived {
-		per := playersSum
-		if figure.Per != "" {
-			per = s.statNumbers[figure.Per]
-		}
-		if view.Derived[name] = 0; t.value(per).Sign() != 0 {
-			view.Derived[name], _ = new(big.Rat).SetFrac(t.value(s.statNumbers[figure.Of]), t.value(per)).Float64()
-		}
+	b, err := render.Stats(b, s.settings, t.version(), t.value(playersSum), sums)
+	s.rows.Fail(err)
+	return b, t.version()
+}
+
+func (s *State) digestTotals(d *digest.Hasher) {
+	t := s.totals()
+	d.Fact("players", d.Fields().Text(t.value(playersSum).String()))
+	for _, name := range slices.Sorted(maps.Keys(s.statNumbers)) {
+		d.Fact("total", d.Fields().Text(name).Text(t.value(s.statNumbers[name]).String()))
+		s.digestLeaderboard(d, name)
 	}
-	text, err := json.Marshal(&view, json.Deterministic(true))
-	s.source.fail(err)
-	return append(b, text...), view.Seq
 }

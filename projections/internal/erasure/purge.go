@@ -1,0 +1,70 @@
+package erasure
+
+import (
+	"context"
+
+	"github.com/cockroachdb/pebble"
+
+	"example.com/cadastre/eventlog"
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/database"
+	"example.com/cadastre/projections/internal/history"
+	"example.com/cadastre/projections/internal/rows"
+)
+
+// Purge has Pebble rewrite the tables in which removed text may lie. Until then
+// they keep a row's former values, beneath the current one.
+func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, snapshots *database.Snapshots) error {
+	removed := w.Cursor(removedKey)
+	if removed == w.Cursor(purgedKey) {
+		return w.Err()
+	}
+	if err := snapshots.AwaitEarlier(ctx); err != nil {
+		return err
+	}
+	for erasure, player := range e.after(w.Reader, purgedKey) {
+		if erasure > removed {
+			break
+		}
+		for event := range covered(ctx, w.Reader, erasure, player) {
+			for _, key := range e.allRowsWithText(event) {
+				forceRewrite(w, key)
+			}
+		}
+	}
+	w.Flush()
+	logPrefix := string(eventlog.Key(0)[:1])
+	for _, prefix := range append([]string{logPrefix, history.CityFramePrefix}, e.TextPrefixes...) {
+		w.Fail(ctx.Err())
+		if w.Err() == nil {
+			w.Fail(db.Compact([]byte(prefix), []byte(rows.PastPrefix(prefix)), false))
+		}
+	}
+	return w.Advance(purgedKey, removed)
+}
+
+// allRowsWithText adds the rows of the log and the index to those of the views.
+// The event was opened without its text, so Erased says whether it ever had any.
+func (e *Eraser) allRowsWithText(event *world.Event) []string {
+	keys := e.RowsWithText(event)
+	if event.Erased {
+		keys = append(keys, string(eventlog.Key(event.Seq)))
+	}
+	if city := event.Change.About().City; city.Level() == world.LevelCity {
+		keys = append(keys, history.CityFrameKey(city.Spot(), event.Seq))
+	}
+	return keys
+}
+
+// forceRewrite makes the next compaction rewrite the table that holds a row, by
+// deleting an unused key on each side of it. Pebble rewrites a table of the last
+// level only if newer keys overlap it, and a row's old and new values both lie
+// there if they were compacted while a snapshot was open.
+func forceRewrite(w *history.Writer, key string) {
+	before := []byte(key[:len(key)-1])
+	if last := key[len(key)-1]; last > 0 {
+		before = append(before, last-1, 0xff)
+	}
+	w.Fail(w.Staged().Delete(before, nil))
+	w.Fail(w.Staged().Delete([]byte(key+"\x00"), nil))
+}
