@@ -29,7 +29,7 @@ const (
 )
 
 // Rebuild drops the views and the history index, and makes them again from the
-// log. It tells progress each event that it has reached. Nothing else may use the
+// log. It calls progress with each event that it reaches. Nothing else may use the
 // Store meanwhile, and after an error it is good only for closing.
 //
 // It is safe to interrupt: the next Open goes on from the last commit.

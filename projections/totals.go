@@ -81,7 +81,7 @@ func (s *State) foldTotals(e *world.Event) bool {
 	return true
 }
 
-// AppendStats appends the view of the stats, and returns the last event that bore on it.
+// AppendStats appends the view of the stats, and returns the last event that changed it.
 func (s *State) AppendStats(b []byte) ([]byte, world.Seq) {
 	t := s.totals()
 	sums := make(map[string]*big.Int, len(s.statNames))

@@ -19,8 +19,8 @@ func (r Reader) ParseCityFrame(spot world.Spot, frame string) world.City {
 }
 
 // CityAt returns a city as it was after the given event. It starts from the
-// placement or transfer that gave the city its text, or
-// from a later frame, and applies the edits since.
+// placement or transfer that gave the city its text, or from a later frame, and
+// applies the edits since.
 func (r Reader) CityAt(spot world.Spot, at world.Seq) world.City {
 	city := world.City{Spot: spot}
 	apply := func(seq world.Seq) {

@@ -32,7 +32,8 @@ const (
 // All keys of the index, and the cursors of package erasure, are in this range.
 const KeysFrom, KeysTo = "H", "I"
 
-// nameAt names the list or the frames of one map or city. It includes the level, so that no name is a prefix of another.
+// nameAt names the list or the frames of one map or city. It includes the level,
+// so that no name is a prefix of another.
 func nameAt(prefix string, key world.Key) string {
 	return string(appendNameAt(make([]byte, 0, 16), prefix, key))
 }

@@ -8,7 +8,7 @@ import (
 	"example.com/cadastre/projections/internal/rows"
 )
 
-// A Filter picks the events that meet all of its conditions. The zero Filter picks all.
+// A Filter is that of package projections: it picks the events that meet all of its conditions.
 type Filter struct {
 	Under  *world.Key     // only events of the city at this key, or of the cities under it
 	Player world.PlayerID // only those with this player as actor, owner, former owner or buddy
