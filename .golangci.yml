@@ -4,6 +4,10 @@ linters:
   enable: [errorlint, misspell, nolintlint, unconvert]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These names are deprecated for other programs. The node itself has to use them.
+      - linters: [staticcheck]
+        text: "SA1019: .* is deprecated: It is only for the node"
 formatters:
   enable: [gofmt]
 issues:

@@ -44,11 +44,7 @@ func (e *endpoint) serve(req *request, out responder) error {
 		return err
 	}
 	if err != nil {
-		refusal := c.refusal(err)
-		if a.download != nil { // one that fails before its first byte keeps its content type
-			refusal.contentType = a.contentType
-		}
-		a = refusal
+		a = c.refusal(err)
 		out.send(a)
 	}
 	e.observe(a.status, time.Since(began))

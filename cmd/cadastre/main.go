@@ -26,7 +26,7 @@ import (
 
 const description = `The backend of a persistent multiplayer world.
 
-Start a node with "cadastre serve". Each flag has a twin in the environment: --url is CADASTRE_URL.`
+Start a node with "cadastre serve". Most flags can be set in the environment too: --url is CADASTRE_URL.`
 
 // Exit statuses. The last is what a shell reports for Ctrl-C.
 const (
