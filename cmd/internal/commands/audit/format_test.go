@@ -97,7 +97,9 @@ func fieldsOf(m protoreflect.Message) map[string]any {
 			p := value.Bytes()
 			shown[name] = fmt.Sprintf("Map_%d,%d_%d,%d_%d,%d", p[1], p[0], p[3], p[2], p[5], p[4])
 		case "time", "due", "clock":
-			shown[name] = time.UnixMilli(value.Int()).UTC().Format("2006-01-02T15:04:05.000Z")
+			if shown[name] = nil; value.Int() != 0 {
+				shown[name] = time.UnixMilli(value.Int()).UTC().Format("2006-01-02T15:04:05.000Z")
+			}
 		case "actor":
 			actor := fieldsOf(value.Message())
 			role := field.Message().Enums().Get(0).Values().ByNumber(actor["role"].(protoreflect.EnumNumber))

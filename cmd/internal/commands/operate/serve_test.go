@@ -53,7 +53,7 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		"in use by another cadastre process": {"--data", running.Dir, "--http", running.HTTP},
 		"another address with --http":        {"--http", running.HTTP},
 		"another address with --raft":        {"--raft", running.Raft},
-		"run a newer cadastre":               {"--data", filepath.Dir(file("node.json", `{"format":2}`))},
+		"run a newer cadastre":               {"--data", filepath.Dir(file("node.json", `{"format":1000}`))},
 		"belongs to the node n1":             {"--data", stopped.Dir},
 		"holds a real world":                 {"--data", stopped.Dir, "--demo"},
 		"needs 32 or more":                   {"--secret-file", file("secret", "hunter2")},
