@@ -172,14 +172,14 @@ func (g *generator) isOver() bool {
 
 func (g *generator) sendDue() error {
 	for len(g.idle) > 0 && !g.isOver() && (g.rate == 0 || float64(g.next-g.first) <= g.rate*time.Since(g.start).Seconds()) {
-		c := g.idle[len(g.idle)-1]
+		c := g.idle[0] // All take turns, as a server closes a connection that sends nothing.
 		if err := c.send(g.request(g.next)); err != nil {
 			return err
 		}
 		if g.rate > 0 { // A stall counts for every request that it keeps from being sent.
 			c.sentAt = g.start.Add(time.Duration(float64(g.next-g.first) / g.rate * float64(time.Second)))
 		}
-		g.idle, g.next = g.idle[:len(g.idle)-1], g.next+1
+		g.idle, g.next = g.idle[1:], g.next+1
 	}
 	return nil
 }
