@@ -29,6 +29,8 @@ var statuses = map[world.Code]int{
 	world.MapFull:         http.StatusConflict,
 	world.CityLimit:       http.StatusConflict,
 	world.TimerLimit:      http.StatusConflict,
+	world.RecordLimit:     http.StatusConflict,
+	world.BatchInUse:      http.StatusConflict,
 	world.VersionMismatch: http.StatusPreconditionFailed,
 	world.TooLarge:        http.StatusRequestEntityTooLarge,
 	world.RateLimited:     http.StatusTooManyRequests,

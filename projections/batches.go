@@ -21,7 +21,7 @@ type Batch struct {
 func parseBatch(name, text string) Batch {
 	row := rows.Reader(text)
 	version, hash := row.Seq(), row.Text()
-	return Batch{world.Script{Name: name, ForPlayers: row.Flag(), Source: row.Text()}, version, hash}
+	return Batch{world.Script{Name: name, ForPlayers: row.Flag(), Source: row.Text(), ReadOnly: row.Flag(), Modules: world.JSON(row.Text())}, version, hash}
 }
 
 // Batch returns the batch of the given name.
@@ -54,7 +54,9 @@ func (s *State) foldBatches(e *world.Event) bool {
 	switch change := e.Change.(type) {
 	case *world.BatchStored:
 		row := rows.New().Number(uint64(s.seq)).Text(change.Hash()).Flag(change.ForPlayers).Text(change.Source)
-		s.rows.Put(scriptPrefix+change.Name, string(row))
+		s.rows.Put(scriptPrefix+change.Name, string(withSecondFormat(row, &change.Script)))
+	case *world.BatchRemoved:
+		s.rows.Put(scriptPrefix+change.Name, "")
 	default:
 		return false
 	}
@@ -63,6 +65,15 @@ func (s *State) foldBatches(e *world.Event) bool {
 
 func (s *State) digestBatches(d *digest.Hasher) {
 	for batch := range s.Batches() {
-		d.Fact("batch", d.Fields().Text(batch.Name).Number(uint64(batch.Version)).Flag(batch.ForPlayers).Text(batch.Source))
+		fields := d.Fields().Text(batch.Name).Number(uint64(batch.Version)).Flag(batch.ForPlayers).Text(batch.Source)
+		d.Fact("batch", withSecondFormat(fields, &batch.Script))
 	}
+}
+
+// withSecondFormat adds what only a script of format 2 can have. Any other keeps the row and the fact that the first format gave it.
+func withSecondFormat(fields rows.Writer, script *world.Script) rows.Writer {
+	if !script.ReadOnly && script.Modules == "" {
+		return fields
+	}
+	return fields.Flag(script.ReadOnly).Text(string(script.Modules))
 }

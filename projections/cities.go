@@ -30,50 +30,14 @@ func parseCity(from *rows.Source, spot world.Spot, row string) world.City {
 	return city
 }
 
-// AppendCity appends a city's view. Only with secrets does it show private and the ACL.
+// AppendCity appends a city's view. Only with secrets does it show private, the ACL, and a version that counts the changes to private.
 func AppendCity(b []byte, grid world.Grid, city *world.City, secrets bool) []byte {
 	return render.City(b, grid, city, secrets)
 }
 
-// Right returns the strongest right that an actor holds to a city. It reads
-// the rows of two players at most, and so costs the same for a clan of any size.
+// Right returns the strongest right that an actor holds to a city. It costs the same for a clan of any size.
 func (s *State) Right(by world.Actor, city *world.City) world.Right {
-	if right, known := rightFromCityAlone(by, city); known {
-		return right
-	}
-	player := by.Player()
-	clan := s.Player(player).Clan
-	for principal, right := range city.ACL.Grants() {
-		var holds bool
-		switch principal {
-		case world.Everyone:
-			holds = true
-		case world.OwnersClan:
-			holds = clan != "" && city.Owner != "" && clan == s.Player(city.Owner).Clan
-		case world.OwnersBuddies:
-			holds = s.Trusts(world.Trust{Player: city.Owner, Buddy: player})
-		default:
-			namedPlayer, isPlayer := principal.Player()
-			namedClan, isClan := principal.Clan()
-			holds = isPlayer && namedPlayer == player || isClan && namedClan == clan
-		}
-		if holds {
-			return right
-		}
-	}
-	return world.RightNone
-}
-
-// rightFromCityAlone returns an actor's right if the city's own row is enough to tell it.
-func rightFromCityAlone(by world.Actor, city *world.City) (right world.Right, known bool) {
-	switch player := by.Player(); {
-	case by.Trusted(), player != "" && player == city.Owner:
-		return world.RightManage, true
-	case by.Role == world.RoleAuditor:
-		return world.RightRead, true
-	default:
-		return world.RightNone, player == "" || city.ACL.Len() == 0
-	}
+	return s.right(by, city.Owner, city.ACL)
 }
 
 func (s *State) foldCities(e *world.Event) bool {
@@ -113,9 +77,9 @@ func (s *State) digestCities(d *digest.Hasher) {
 	for city := range s.Cities() {
 		fields := d.Fields().Text(rows.PathOf(city.Spot.Key())).Number(uint64(city.Version)).
 			Text(string(city.Owner)).Text(city.Name).Text(string(city.Data)).Text(string(city.Private))
-		for principal, right := range city.ACL.Grants() {
-			fields = fields.Text(string(principal)).Text(right.String())
+		d.Fact("city", withGrants(fields, city.ACL))
+		if public := city.PublicVersion(); public != city.Version {
+			d.Fact("public version", d.Fields().Number(uint64(public)))
 		}
-		d.Fact("city", fields)
 	}
 }

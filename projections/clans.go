@@ -21,6 +21,7 @@ type Clan struct {
 	Version world.Seq // 0 if it was never founded
 	Leader  world.PlayerID
 	Size    int64
+	named   bool // the leader was named, so others may have joined before them
 }
 
 // Exists reports whether the clan was founded and has not ended.
@@ -34,7 +35,7 @@ type Member struct {
 
 func parseClan(text string) Clan {
 	row := rows.Reader(text)
-	return Clan{row.Seq(), world.PlayerID(row.Text()), row.Signed()}
+	return Clan{row.Seq(), world.PlayerID(row.Text()), row.Signed(), row.Flag()}
 }
 
 // Clan returns one clan.
@@ -52,12 +53,18 @@ func (s *State) Members(id world.ClanID, after world.Seq) iter.Seq[Member] {
 //
 // Deprecated: It is only for the node's rules. For the leader of a clan, use [State.Clan].
 func (s *State) LeaderWithout(leaving world.Membership) world.PlayerID {
-	if leader := s.Clan(leaving.Clan).Leader; leader != leaving.Player {
-		return leader
+	clan := s.Clan(leaving.Clan)
+	if clan.Leader != leaving.Player {
+		return clan.Leader
 	}
-	// Starting at the leader saves stepping over the rows of all who have left before.
-	for member := range s.Members(leaving.Clan, s.Player(leaving.Player).joined) {
-		return member.Player
+	var from world.Seq
+	if !clan.named { // Starting at the leader saves stepping over the rows of all who have left before.
+		from = s.Player(leaving.Player).joined
+	}
+	for member := range s.Members(leaving.Clan, from) {
+		if member.Player != leaving.Player {
+			return member.Player
+		}
 	}
 	return ""
 }
@@ -80,6 +87,8 @@ func (s *State) foldClans(e *world.Event) bool {
 	case *world.ClanJoined:
 		s.rows.Put(invitationKey(change.Membership), "")
 		s.join(change.Membership, s.Clan(change.Clan).Leader)
+	case *world.ClanLeaderNamed:
+		s.writeClan(change.Clan, Clan{Leader: change.Player, Size: s.Clan(change.Clan).Size, named: true})
 	case *world.ClanLeft:
 		player := s.Player(change.Player)
 		s.rows.Put(rows.Under(memberPrefix, change.Clan)+rows.Ordered(uint64(player.joined)), "")
@@ -101,7 +110,16 @@ func (s *State) join(m world.Membership, leader world.PlayerID) {
 }
 
 func (s *State) putClan(id world.ClanID, leader world.PlayerID, growth int64) {
-	s.rows.Put(clanPrefix+string(id), string(rows.New().Number(uint64(s.seq)).Text(string(leader)).Signed(s.Clan(id).Size+growth)))
+	before := s.Clan(id)
+	s.writeClan(id, Clan{Leader: leader, Size: before.Size + growth, named: before.named && leader == before.Leader})
+}
+
+func (s *State) writeClan(id world.ClanID, clan Clan) {
+	row := rows.New().Number(uint64(s.seq)).Text(string(clan.Leader)).Signed(clan.Size)
+	if clan.named {
+		row = row.Flag(true)
+	}
+	s.rows.Put(clanPrefix+string(id), string(row))
 }
 
 func (s *State) digestClans(d *digest.Hasher) {

@@ -20,14 +20,16 @@ const (
 type Erasure struct {
 	Player world.PlayerID
 	By     world.Actor
-	// The last city and timer that it took. To seek from there skips the tombstones of all before.
-	path  string
-	timer world.TimerID
+	// The last record, city and timer that it took. To seek from there skips the tombstones of all before.
+	LastRecord world.RecordID
+	path       string
+	timer      world.TimerID
 }
 
 func parseErasure(player, text string) Erasure {
 	row := rows.Reader(text)
-	return Erasure{world.PlayerID(player), world.Actor{Role: world.Role(row.Number()), Name: row.Text()}, row.Text(), world.TimerID(row.Text())}
+	return Erasure{world.PlayerID(player), world.Actor{Role: world.Role(row.Number()), Name: row.Text()},
+		recordOfPath(row.Text()), row.Text(), world.TimerID(row.Text())}
 }
 
 func (s *State) erasure(player world.PlayerID) Erasure {
@@ -35,7 +37,8 @@ func (s *State) erasure(player world.PlayerID) Erasure {
 }
 
 func (s *State) putErasure(e Erasure) {
-	s.rows.Put(erasingPrefix+string(e.Player), string(rows.New().Number(uint64(e.By.Role)).Text(e.By.Name).Text(e.path).Text(string(e.timer))))
+	row := rows.New().Number(uint64(e.By.Role)).Text(e.By.Name).Text(recordPath(e.LastRecord)).Text(e.path).Text(string(e.timer))
+	s.rows.Put(erasingPrefix+string(e.Player), string(row))
 }
 
 // Erasing reports whether a player's erasure has begun and not ended.
@@ -92,12 +95,12 @@ func (s *State) foldErasures(e *world.Event) bool {
 	return true
 }
 
-// advanceErasure notes that a player's city or timer has gone. While they are
+// advanceErasure notes that a player's city, record or timer has gone. While they are
 // being erased only the steps take any, and they take them in order.
-func (s *State) advanceErasure(player world.PlayerID, path string, timer world.TimerID) {
+func (s *State) advanceErasure(player world.PlayerID, advance func(*Erasure)) {
 	if s.Erasing(player) {
 		erasure := s.erasure(player)
-		erasure.path, erasure.timer = max(erasure.path, path), max(erasure.timer, timer)
+		advance(&erasure)
 		s.putErasure(erasure)
 	}
 }

@@ -51,7 +51,7 @@ func (s *State) changeHolding(owner world.PlayerID, spot world.Spot, change int6
 	path, row := rows.PathOf(spot.Key()), rows.Marked
 	if change < 0 {
 		row = ""
-		s.advanceErasure(owner, path, "")
+		s.advanceErasure(owner, func(e *Erasure) { e.path = max(e.path, path) })
 	}
 	s.rows.Put(rows.Under(playerPrefix, owner)+path, row)
 	player := s.Player(owner)

@@ -35,6 +35,7 @@ type catalog struct {
 	statNames   []string
 	statNumbers map[string]int
 	ranked      []int // the numbers of the stats that have a leaderboard
+	anyPrivate  bool  // of the stats
 }
 
 func emptyCatalog() *catalog { return &catalog{settings: world.DefaultSettings()} }
@@ -103,6 +104,7 @@ func (s *State) newCatalog(version world.Seq, identity world.Identity, text worl
 		if _, known := c.statNumbers[name]; !known {
 			c.statNumbers[name], c.statNames = len(c.statNames), append(c.statNames, name)
 		}
+		c.anyPrivate = c.anyPrivate || settings.Stats[name].Private
 		if settings.Stats[name].Leaderboard {
 			c.ranked = append(c.ranked, c.statNumbers[name])
 		}

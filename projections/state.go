@@ -40,6 +40,7 @@ func (s *State) foldViews(e *world.Event) bool {
 	return slices.Contains([]bool{
 		s.foldSettings(e), // before the totals, which have a sum for each declared stat
 		s.foldCities(e),   // with the maps and the players' holdings, which follow the cities
+		s.foldRecords(e),
 		s.foldPlayers(e),
 		s.foldClans(e),
 		s.foldBuddies(e),
@@ -72,15 +73,16 @@ func (s *State) Digest() string {
 	s.digestReceipts(d)
 	s.digestErasures(d)
 	s.digestFillings(d)
+	s.digestRecords(d)
 	return d.Sum()
 }
 
 // eraser lists the views whose rows hold text that players typed.
 var eraser = &erasure.Eraser{
 	ListPrefix:   erasedPrefix,
-	TextPrefixes: []string{cityPrefix, mapPrefix, timerPrefix},
+	TextPrefixes: []string{cityPrefix, mapPrefix, timerPrefix, recordPrefix},
 	RowsWithText: func(e *world.Event) []string {
-		return slices.Concat(cityRowsWithText(e), timerRowsWithText(e))
+		return slices.Concat(cityRowsWithText(e), timerRowsWithText(e), recordRowsWithText(e))
 	},
 }
 

@@ -16,13 +16,17 @@ type Filter struct {
 	Under  *world.Key     // only events of the city at this key, or of the cities under it
 	Player world.PlayerID // only those with this player as actor, owner, former owner or buddy
 	Type   string         // only those of this type
+	// Record picks the events of the game's records in its collection and, if it has a key, of that one.
+	Record world.RecordID
+	Batch  string // only the runs of this batch, and the events that they caused
 }
 
 // Events yields in order the events that a filter picks, after one and up to
 // another or to the newest. None has text that an erasure before the call
 // covers. An error ends it. The caller holds the Store meanwhile.
 //
-// The cost follows the matches of the filter's rarest condition, not the log.
+// The cost follows the matches of the filter's rarest condition, not the log. Only
+// a search by batch reads all events of format 1, which have no index for that.
 func (s *Store) Events(ctx context.Context, f Filter, after, upTo world.Seq) iter.Seq2[world.Record, error] {
 	return func(yield func(world.Record, error) bool) {
 		upTo := min(upTo, s.Seq())
@@ -41,6 +45,7 @@ func (s *Store) Events(ctx context.Context, f Filter, after, upTo world.Seq) ite
 		snapshot := s.snapshots.Take()
 		defer snapshot.Release()
 		r := historyOf(snapshot.DB)
+		r.Step = ctx.Err
 		eraser.Withhold(ctx, r, r.Search(history.Filter(f), after, indexed, upTo), yield)
 	}
 }

@@ -21,18 +21,21 @@ func (s *Store) Map(key world.Key) (Page, error) {
 	return s.page(mapKey(key), func(v *View, b []byte) ([]byte, world.Seq) { return v.AppendMap(b, key) })
 }
 
-// Stats returns the view of the stats.
-func (s *Store) Stats() (Page, error) { return s.page(totalsKey, (*View).AppendStats) }
+// Stats returns the view of the stats that anyone may see.
+func (s *Store) Stats() (Page, error) { return s.page(publicTotalsKey, (*View).appendPublicStats) }
+
+// StatsWithPrivate returns the view of all stats, for staff.
+func (s *Store) StatsWithPrivate() (Page, error) { return s.page(totalsKey, (*View).AppendStats) }
 
 // City returns a city's view as the actor may see it, and whether that shows its
-// secrets. For a free spot the Version is 0.
+// secrets. For a free spot, and for a city that map_reads hides from the actor, the Version is 0.
 func (s *Store) City(spot world.Spot, by world.Actor) (page Page, secrets bool, err error) {
 	now := s.committed.Load()
 	source := rows.Source{DB: s.db}
 	source.UseCache(s.rowCache, now.seq)
 	city := parseCity(&source, spot, source.Get(cityKey(spot)))
 	page.Seq, err = max(now.seq, city.Version), source.Err()
-	right, known := rightFromCityAlone(by, &city)
+	right, known := rightWithoutRows(by, city.Owner, city.ACL)
 	if !known && err == nil {
 		// The ACL and the clans must be of one moment, which is worth a snapshot only here.
 		err = s.Read(func(v *View) error {
@@ -41,7 +44,14 @@ func (s *Store) City(spot world.Spot, by world.Actor) (page Page, secrets bool, 
 			return nil
 		})
 	}
-	secrets, page.Version = right >= world.RightRead, city.Version
+	switch secrets = right >= world.RightRead; {
+	case secrets:
+		page.Version = city.Version
+	case now.settings.MapReads == world.ReadByOwners:
+		city = world.City{Spot: spot}
+	default:
+		page.Version = city.PublicVersion()
+	}
 	page.Body = AppendCity(make([]byte, 0, 256+len(city.Data)), now.settings.Grid, &city, secrets)
 	return page, secrets, err
 }
@@ -76,7 +86,10 @@ func (s *Store) expirePages(keys []string, seq world.Seq) {
 		switch {
 		case key == settingsKey:
 			s.pages.ExpireAll(seq)
-		case key == totalsKey, key[0] == mapPrefix[0] && world.Level(key[1]) < world.LevelCity:
+		case key == totalsKey:
+			s.pages.Expire(totalsKey, seq)
+			s.pages.Expire(publicTotalsKey, seq)
+		case key[0] == mapPrefix[0] && world.Level(key[1]) < world.LevelCity:
 			s.pages.Expire(key, seq)
 		}
 	}

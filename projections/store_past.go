@@ -73,6 +73,12 @@ func (s *Store) MapAt(ctx context.Context, key world.Key, at world.Seq) (Page, e
 	})
 }
 
+// GameRecordAt returns one of the game's records as it was after the given event, but for data erased since.
+func (s *Store) GameRecordAt(ctx context.Context, id world.RecordID, at world.Seq) (record world.GameRecord, err error) {
+	err = s.readPast(ctx, at, func(r history.Reader) { record = r.GameRecordAt(id, at) })
+	return record, err
+}
+
 // StatsAt returns the view of the stats as it was after the given event.
 func (s *Store) StatsAt(ctx context.Context, at world.Seq) (Page, error) {
 	return s.pastPage(ctx, at, func(r history.Reader) ([]byte, world.Seq) {

@@ -170,6 +170,10 @@ func (s *State) foldTimers(e *world.Event) bool {
 		timer := PendingTimer{Timer: change.Timer, Version: s.seq, Actor: e.Actor, Args: e.Text.Args, SetAt: change.Clock}
 		if e.Format > 1 {
 			timer.form = indexedPending
+			// A timer that one player set for another must not depend on the first, who may be erased.
+			if by := e.Actor.Player(); by != "" && by != change.Player {
+				timer.Actor = world.System
+			}
 		}
 		s.replaceTimer(PendingTimer{}, timer)
 	case *world.BatchRan:
@@ -178,7 +182,7 @@ func (s *State) foldTimers(e *world.Event) bool {
 		}
 	case *world.TimerCancelled:
 		s.replaceTimer(s.KeptTimer(change.ID), PendingTimer{})
-		s.advanceErasure(change.Player, "", change.ID)
+		s.advanceErasure(change.Player, func(e *Erasure) { e.timer = max(e.timer, change.ID) })
 	case *world.TimerFailed:
 		before, after := s.KeptTimer(change.ID), PendingTimer{}
 		if change.Kept {

@@ -10,10 +10,14 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections/internal/digest"
 	"example.com/cadastre/projections/internal/render"
+	"example.com/cadastre/projections/internal/rows"
 )
 
 // The view of the world's stats: the sums over all players who are not banned.
-const totalsKey = "t"
+const (
+	totalsKey       = "t"
+	publicTotalsKey = "zp" // the last event that changed more than private stats; kept only while there are any
+)
 
 // totals is the row of the world's stats: the last event that changed them (8
 // bytes), then sums of 16 bytes: the number of players, and each stat by number.
@@ -78,19 +82,39 @@ func (s *State) foldTotals(e *world.Event) bool {
 		t.add(stat, delta, sign)
 	}
 	s.rows.Put(totalsKey, string(t))
+	if s.anyPrivate && (counts || s.version == e.Seq || slices.ContainsFunc(counters, s.isPublic)) {
+		s.rows.Put(publicTotalsKey, string(rows.New().Number(uint64(e.Seq))))
+	}
 	return true
 }
 
-// AppendStats appends the view of the stats, and returns the last event that changed it.
+func (c *catalog) isPublic(counter world.Counter) bool {
+	return !c.settings.Stats[counter.Stat].Private
+}
+
+// AppendStats appends the view of the stats, private ones included, and returns the last event that changed it.
 func (s *State) AppendStats(b []byte) ([]byte, world.Seq) {
+	return s.appendStats(b, s.totals().version(), true)
+}
+
+// appendPublicStats is AppendStats without the private stats, and without the figures that derive from them.
+func (s *State) appendPublicStats(b []byte) ([]byte, world.Seq) {
+	if !s.anyPrivate {
+		return s.AppendStats(b)
+	}
+	row := rows.Reader(s.rows.Get(publicTotalsKey))
+	return s.appendStats(b, row.Seq(), false)
+}
+
+func (s *State) appendStats(b []byte, version world.Seq, withPrivate bool) ([]byte, world.Seq) {
 	t := s.totals()
 	sums := make(map[string]*big.Int, len(s.statNames))
 	for number, name := range s.statNames {
 		sums[name] = t.value(number)
 	}
-	b, err := render.Stats(b, s.settings, t.version(), t.value(playersSum), sums)
+	b, err := render.Stats(b, s.settings, version, t.value(playersSum), sums, withPrivate)
 	s.rows.Fail(err)
-	return b, t.version()
+	return b, version
 }
 
 func (s *State) digestTotals(d *digest.Hasher) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A Right is what a player may do with a city. Each includes those before it.
+// A Right is what a player may do with a city or a record. Each includes those before it.
 type Right uint8
 
 // The rights.
@@ -53,7 +53,7 @@ func (p Principal) check() error {
 	return nil
 }
 
-// An ACL says who, beside its owner, holds rights to a city.
+// An ACL says who, beside its owner, holds rights to a city or a record.
 type ACL struct {
 	Read   []Principal `json:"read"`
 	Write  []Principal `json:"write"`

@@ -9,9 +9,11 @@ func init() {
 	commands.add(11, &Call{})
 	commands.add(12, &RunBatch{})
 	commands.add(16, &StoreBatch{})
+	commands.add(31, &RemoveBatch{})
 
 	changes.add(14, &BatchRan{})
 	changes.add(18, &BatchStored{})
+	changes.add(39, &BatchRemoved{})
 }
 
 // A Script is one version of a batch.
@@ -19,11 +21,19 @@ type Script struct {
 	Name       string `json:"script"`
 	ForPlayers bool   `json:"for_players"` // players may call it, not only servers and timers
 	Source     string `json:"source"`
+	ReadOnly   bool   `json:"read_only,omitzero"` // it runs on any node, writes nothing and leaves no event
+	// Modules is an object with the source of each module that the script loads, directly
+	// or not, by its path. Each version keeps its own, so history shows all that ran.
+	Modules JSON `json:"modules,omitzero"`
 }
 
-// Hash returns the SHA-256 of the source, in hex.
+// Hash returns the SHA-256 of the source, in hex. If there are modules, a zero byte and they follow the source.
 func (s *Script) Hash() string {
-	hash := sha256.Sum256([]byte(s.Source))
+	hashed := s.Source
+	if s.Modules != "" {
+		hashed += "\x00" + string(s.Modules)
+	}
+	hash := sha256.Sum256([]byte(hashed))
 	return hex.EncodeToString(hash[:])
 }
 
@@ -31,10 +41,18 @@ func (v *Script) fields(c *codec) {
 	text(c, 1, &v.Name)
 	flag(c, 2, &v.ForPlayers)
 	text(c, 3, &v.Source)
+	flag(c, 4, &v.ReadOnly)
+	text(c, 5, &v.Modules)
 }
 
 // StoreBatch stores a script that is known to compile.
 type StoreBatch struct{ Script }
+
+// RemoveBatch removes a batch that no timer needs.
+type RemoveBatch struct{ Name string }
+
+func (*RemoveBatch) command()          {}
+func (v *RemoveBatch) fields(c *codec) { text(c, 1, &v.Name) }
 
 // Call asks the leader to run a batch. It never enters the log: the leader
 // proposes a RunBatch with what the script did.
@@ -74,7 +92,7 @@ type RunBatch struct {
 type Read struct {
 	Kind    ReadKind
 	City    Key    // of ReadCity
-	ID      string // of the player, clan or timer
+	ID      string // of any other thing
 	Version Seq
 }
 
@@ -91,6 +109,8 @@ const (
 	ReadClan              // its leader and members
 	ReadTimer             // whether it is pending
 	ReadSettings          // the world's
+	ReadRecord            // one of the game's
+	ReadRecords           // which of them lie in a RecordRange, and all that they hold
 )
 
 func (*StoreBatch) command() {}
@@ -121,6 +141,15 @@ func (v *Read) fields(c *codec) {
 
 // BatchStored starts a version of a batch, which this event's Seq numbers.
 type BatchStored struct{ Script }
+
+// BatchRemoved has no text.
+type BatchRemoved struct {
+	Name string `json:"script"`
+}
+
+func (*BatchRemoved) Type() string      { return "batch_removed" }
+func (*BatchRemoved) About() Subject    { return Subject{} }
+func (v *BatchRemoved) fields(c *codec) { text(c, 1, &v.Name) }
 
 // BatchRan follows the events that a run caused. Its text is the arguments and the result.
 type BatchRan struct {

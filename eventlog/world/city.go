@@ -1,6 +1,10 @@
 package world
 
-import "google.golang.org/protobuf/encoding/protowire"
+import (
+	"cmp"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
 
 func init() {
 	commands.add(3, &Place{})
@@ -27,7 +31,12 @@ type City struct {
 	Private  JSON
 	ACL      ACL
 	Erased   bool // its text is gone, as only a past city's can be
+	// publicVersion is the last event that changed more than Private, if that is not Version.
+	publicVersion Seq
 }
+
+// PublicVersion returns the version that those see who may not read Private. An edit of Private alone does not move it.
+func (c *City) PublicVersion() Seq { return cmp.Or(c.publicVersion, c.Version) }
 
 // Exists reports whether there is a city, and not a free spot.
 func (c *City) Exists() bool { return c.Version != 0 }
@@ -42,6 +51,7 @@ func (v *City) fields(c *codec) {
 	text(c, 6, &v.Private)
 	nested(c, 7, &v.ACL)
 	flag(c, 8, &v.Erased)
+	number(c, 9, &v.publicVersion)
 }
 
 // Place founds a city on the spot Within or, for a coarser key, on its first free spot.
@@ -145,6 +155,8 @@ type CityEdited struct {
 	Revision uint64 `json:"revision"`
 	// Renamed says that the country's map changed, which must be known even once the text is erased.
 	Renamed bool `json:"renamed,omitzero"`
+	// PrivateOnly says that nothing changed which strangers may read. Entries of format 1 leave it out.
+	PrivateOnly bool `json:"private_only,omitzero"`
 }
 
 // CityRemoved has no text.
@@ -171,7 +183,9 @@ func (*CityTransferred) Type() string { return "city_transferred" }
 func (*ACLChanged) Type() string      { return "acl_changed" }
 
 // About returns the city and both of its owners.
-func (v *CityTransferred) About() Subject { return Subject{v.Spot.Key(), v.Owner, v.From} }
+func (v *CityTransferred) About() Subject {
+	return Subject{City: v.Spot.Key(), Player: v.Owner, Other: v.From}
+}
 
 func (p *Plot) fields(c *codec) {
 	spot(c, 1, &p.Spot)
@@ -187,6 +201,7 @@ func (v *CityEdited) fields(c *codec) {
 	v.Plot.fields(c)
 	number(c, 3, &v.Revision)
 	flag(c, 4, &v.Renamed)
+	flag(c, 5, &v.PrivateOnly)
 }
 
 func (v *CityTransferred) fields(c *codec) {
@@ -214,9 +229,13 @@ func (c City) After(e *Event) City {
 	case *CityRemoved:
 		return City{Spot: change.Spot}
 	case *ACLChanged:
-		c.Version, c.Revision, c.ACL = e.Seq, change.Revision, change.ACL
+		c.Version, c.publicVersion, c.Revision, c.ACL = e.Seq, 0, change.Revision, change.ACL
 	case *CityEdited:
-		c.Version, c.Revision = e.Seq, change.Revision
+		var public Seq
+		if change.PrivateOnly {
+			public = c.PublicVersion()
+		}
+		c.Version, c.publicVersion, c.Revision = e.Seq, public, change.Revision
 		if c.Erased = c.Erased || e.Erased; c.Erased {
 			c.Name, c.Data, c.Private = "", "", ""
 			break

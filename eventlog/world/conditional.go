@@ -11,7 +11,7 @@ func init() {
 }
 
 // Conditional carries out a command only if what it changes is as its sender
-// expects. The command is one that changes a city, the settings or a script.
+// expects. The command is one that changes a city, a record, the settings or a script.
 type Conditional struct {
 	IfMatch     Versions // unless it is empty, the thing must have one of these
 	IfNoneMatch Versions // the thing must have none of these

@@ -43,6 +43,7 @@ type Change interface {
 // A Subject is what history can be searched by.
 type Subject struct {
 	City   Key      // the world's key, where no city is concerned
+	Record RecordID // zero, where no record of the game is concerned
 	Player PlayerID // the owner, or the player concerned; erasing them erases the event's text
 	Other  PlayerID // a former owner, or a buddy
 }

@@ -15,6 +15,7 @@ const (
 	MaxDataDepth    = 32
 	MaxACLEntries   = 256
 	MaxStats        = 256
+	MaxCollections  = 256
 	MaxClients      = 16 // remembered for each player
 	MaxCommands     = 1000
 	MaxGridSide     = 100

@@ -10,27 +10,30 @@ type Code string
 
 // The catalogue of codes.
 const (
-	Malformed       Code = "malformed"
-	Unauthenticated Code = "unauthenticated"
-	Forbidden       Code = "forbidden"
-	NotFound        Code = "not_found"
-	SpotTaken       Code = "spot_taken"
-	MapFull         Code = "map_full"
-	CityLimit       Code = "city_limit"
-	VersionMismatch Code = "version_mismatch"
-	TooLarge        Code = "too_large"
-	RateLimited     Code = "rate_limited"
-	Invalid         Code = "invalid"
-	OutsideGrid     Code = "outside_grid"
-	UnknownStat     Code = "unknown_stat"
-	OutOfBounds     Code = "out_of_bounds"
-	KeyReused       Code = "key_reused"
-	BatchFailed     Code = "batch_failed"
-	TimerLimit      Code = "timer_limit"
-	Paused          Code = "paused"          // not applied
-	Unavailable     Code = "unavailable"     // not applied
-	DiskFull        Code = "disk_full"       // not applied
-	OutcomeUnknown  Code = "outcome_unknown" // perhaps applied
+	Malformed         Code = "malformed"
+	Unauthenticated   Code = "unauthenticated"
+	Forbidden         Code = "forbidden"
+	NotFound          Code = "not_found"
+	SpotTaken         Code = "spot_taken"
+	MapFull           Code = "map_full"
+	CityLimit         Code = "city_limit"
+	VersionMismatch   Code = "version_mismatch"
+	TooLarge          Code = "too_large"
+	RateLimited       Code = "rate_limited"
+	Invalid           Code = "invalid"
+	OutsideGrid       Code = "outside_grid"
+	UnknownStat       Code = "unknown_stat"
+	OutOfBounds       Code = "out_of_bounds"
+	KeyReused         Code = "key_reused"
+	BatchFailed       Code = "batch_failed"
+	TimerLimit        Code = "timer_limit"
+	RecordLimit       Code = "record_limit"
+	UnknownCollection Code = "unknown_collection"
+	BatchInUse        Code = "batch_in_use"
+	Paused            Code = "paused"          // not applied
+	Unavailable       Code = "unavailable"     // not applied
+	DiskFull          Code = "disk_full"       // not applied
+	OutcomeUnknown    Code = "outcome_unknown" // perhaps applied
 
 	// Stale tells the leader to run a script again, because what it read has
 	// changed. No caller sees it.

@@ -7,26 +7,62 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Settings are a world's replicated configuration. Once shared they are not changed.
 // They must read all that any format of the log has stored, and give a setting that
 // such a format lacks the default under which a world behaves as it did then.
 type Settings struct {
-	Grid               Grid               `json:"grid"`
-	MaxCitiesPerPlayer int64              `json:"max_cities_per_player"`
-	PlayerWrites       []WriteKind        `json:"player_writes"`
-	WritesPerSecond    Thousandths        `json:"writes_per_second"`     // 0 is no limit
-	GuestLoginsPerHour int64              `json:"guest_logins_per_hour"` // 0 is no limit
-	TokensNotBefore    *Instant           `json:"tokens_not_before"`
-	AnonymousReads     bool               `json:"anonymous_reads"`
-	Guests             bool               `json:"guests"`
-	CandyBox           bool               `json:"candybox"`
-	UpdateInterval     Thousandths        `json:"update_interval"` // of a second
-	Stats              map[string]Stat    `json:"stats"`
-	Derived            map[string]Derived `json:"derived"`
-	MaxTimersPerPlayer int64              `json:"max_timers_per_player"` // 0 is no limit
-	Paused             bool               `json:"paused"`
+	Grid               Grid                  `json:"grid"`
+	MaxCitiesPerPlayer int64                 `json:"max_cities_per_player"`
+	PlayerWrites       []WriteKind           `json:"player_writes"`
+	WritesPerSecond    Thousandths           `json:"writes_per_second"`     // 0 is no limit
+	GuestLoginsPerHour int64                 `json:"guest_logins_per_hour"` // 0 is no limit
+	TokensNotBefore    *Instant              `json:"tokens_not_before"`
+	AnonymousReads     bool                  `json:"anonymous_reads"`
+	Guests             bool                  `json:"guests"`
+	CandyBox           bool                  `json:"candybox"`
+	UpdateInterval     Thousandths           `json:"update_interval"` // of a second
+	Stats              map[string]Stat       `json:"stats"`
+	Derived            map[string]Derived    `json:"derived"`
+	MaxTimersPerPlayer int64                 `json:"max_timers_per_player"` // 0 is no limit
+	Paused             bool                  `json:"paused"`
+	Collections        map[string]Collection `json:"collections"`
+	MapReads           Readers               `json:"map_reads,omitzero"` // ReadByAnyone or ReadByOwners
+}
+
+// Readers says who may read a collection, or where cities are.
+type Readers string
+
+// The readers. Staff read all under each.
+const (
+	ReadByAnyone Readers = "anyone"
+	ReadByACL    Readers = "acl"    // of a collection: a record's owner, and whom its ACL names
+	ReadByOwners Readers = "owners" // of the map: those who hold a right to a city
+)
+
+// A Collection declares a set of the game's records.
+type Collection struct {
+	Read         Readers `json:"read,omitzero"` // ReadByACL or ReadByAnyone
+	PlayerWrites bool    `json:"player_writes"`
+	MaxPerPlayer int64   `json:"max_per_player"` // a player who owns so many creates no more
+}
+
+// UnmarshalJSONFrom gives each member that is missing its default.
+func (c *Collection) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type members Collection
+	*c = Collection{Read: ReadByACL, MaxPerPlayer: 1000}
+	return json.UnmarshalDecode(decoder, (*members)(c))
+}
+
+// Collection returns the collection of the given name, or the refusal of one that is not declared.
+func (s *Settings) Collection(name string) (Collection, error) {
+	collection, declared := s.Collections[name]
+	if !declared {
+		return collection, Reject(UnknownCollection, "%.64q is not among the collections in this world's settings", name)
+	}
+	return collection, nil
 }
 
 // A WriteKind is a family of writes that players may be allowed.
@@ -52,6 +88,8 @@ type Stat struct {
 	Max          *int64       `json:"max,omitzero"`
 	MaxPerSecond *Thousandths `json:"max_per_second,omitzero"`
 	ServerOnly   bool         `json:"server_only,omitzero"`
+	// Private keeps a value to its player and staff, and the total and the leaderboard to staff.
+	Private bool `json:"private,omitzero"`
 }
 
 // Derived is the total of one stat over that of another, or else over the number of players.
@@ -86,6 +124,7 @@ func DefaultSettings() *Settings {
 		AnonymousReads:     true,
 		Guests:             true,
 		UpdateInterval:     1000,
+		MapReads:           ReadByAnyone,
 		Stats:              map[string]Stat{"score": {Leaderboard: true}},
 		Derived:            map[string]Derived{"average score": {Of: "score"}},
 	}
@@ -172,6 +211,27 @@ func (s *Settings) check() error {
 	for _, name := range slices.Sorted(maps.Keys(s.Derived)) {
 		if err := s.checkDerived(name, s.Derived[name]); err != nil {
 			return err
+		}
+	}
+	return s.checkReaders()
+}
+
+func (s *Settings) checkReaders() error {
+	if s.MapReads != ReadByAnyone && s.MapReads != ReadByOwners {
+		return Reject(Invalid, "map_reads is %.40q; it may be anyone or owners", s.MapReads)
+	}
+	if len(s.Collections) > MaxCollections {
+		return Reject(Invalid, "there are %d collections; the limit is %d", len(s.Collections), MaxCollections)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Collections)) {
+		if err := checkID("a collection's name", name); err != nil {
+			return err
+		}
+		switch collection := s.Collections[name]; {
+		case collection.Read != ReadByACL && collection.Read != ReadByAnyone:
+			return Reject(Invalid, "read of collection %q is %.40q; it may be acl or anyone", name, collection.Read)
+		case collection.MaxPerPlayer < 0:
+			return Reject(Invalid, "max_per_player of collection %q is below 0", name)
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ func init() {
 	commands.add(19, &SetMember{})
 	commands.add(20, &SetBan{})
 	commands.add(21, &Erase{})
+	commands.add(32, &NameLeader{})
 
 	changes.add(19, &BuddyAdded{})
 	changes.add(20, &BuddyRemoved{})
@@ -17,6 +18,7 @@ func init() {
 	changes.add(26, &PlayerBanned{})
 	changes.add(27, &PlayerUnbanned{})
 	changes.add(28, &PlayerErased{})
+	changes.add(40, &ClanLeaderNamed{})
 }
 
 // A Trust is one player's word for another. It need not be returned.
@@ -58,31 +60,36 @@ type SetMember struct {
 	In bool
 }
 
+// NameLeader makes a member the leader of their clan.
+type NameLeader struct{ Membership }
+
 // SetBan bans a player, or undoes that.
 type SetBan struct {
 	Person
 	Banned bool
 }
 
-// Erase removes a player's cities and timers, and erases their text from history.
+// Erase removes a player's cities, records and timers, and erases their text from history.
 type Erase struct{ Person }
 
-func (*SetBuddy) command()  {}
-func (*FoundClan) command() {}
-func (*SetMember) command() {}
-func (*SetBan) command()    {}
-func (*Erase) command()     {}
+func (*SetBuddy) command()   {}
+func (*FoundClan) command()  {}
+func (*SetMember) command()  {}
+func (*NameLeader) command() {}
+func (*SetBan) command()     {}
+func (*Erase) command()      {}
 
 // The events of buddies, clans and moderation. None has text.
 type (
-	BuddyAdded     struct{ Trust }
-	BuddyRemoved   struct{ Trust }
-	ClanFounded    struct{ Membership }
-	ClanInvited    struct{ Membership }
-	ClanUninvited  struct{ Membership } // withdrawn or declined
-	ClanJoined     struct{ Membership }
-	PlayerBanned   struct{ Standing }
-	PlayerUnbanned struct{ Standing }
+	BuddyAdded      struct{ Trust }
+	BuddyRemoved    struct{ Trust }
+	ClanFounded     struct{ Membership }
+	ClanInvited     struct{ Membership }
+	ClanUninvited   struct{ Membership } // withdrawn or declined
+	ClanJoined      struct{ Membership }
+	ClanLeaderNamed struct{ Membership }
+	PlayerBanned    struct{ Standing }
+	PlayerUnbanned  struct{ Standing }
 	// PlayerErased covers the text of every earlier event whose subject is this player.
 	PlayerErased struct{ Person }
 	// ClanLeft is also an expulsion, by another actor. With no leader left, the clan has ended.
@@ -92,16 +99,17 @@ type (
 	}
 )
 
-func (*BuddyAdded) Type() string     { return "buddy_added" }
-func (*BuddyRemoved) Type() string   { return "buddy_removed" }
-func (*ClanFounded) Type() string    { return "clan_founded" }
-func (*ClanInvited) Type() string    { return "clan_invited" }
-func (*ClanUninvited) Type() string  { return "clan_uninvited" }
-func (*ClanJoined) Type() string     { return "clan_joined" }
-func (*ClanLeft) Type() string       { return "clan_left" }
-func (*PlayerBanned) Type() string   { return "player_banned" }
-func (*PlayerUnbanned) Type() string { return "player_unbanned" }
-func (*PlayerErased) Type() string   { return "player_erased" }
+func (*BuddyAdded) Type() string      { return "buddy_added" }
+func (*BuddyRemoved) Type() string    { return "buddy_removed" }
+func (*ClanFounded) Type() string     { return "clan_founded" }
+func (*ClanInvited) Type() string     { return "clan_invited" }
+func (*ClanUninvited) Type() string   { return "clan_uninvited" }
+func (*ClanJoined) Type() string      { return "clan_joined" }
+func (*ClanLeft) Type() string        { return "clan_left" }
+func (*ClanLeaderNamed) Type() string { return "clan_leader_named" }
+func (*PlayerBanned) Type() string    { return "player_banned" }
+func (*PlayerUnbanned) Type() string  { return "player_unbanned" }
+func (*PlayerErased) Type() string    { return "player_erased" }
 
 func (v *Trust) About() Subject      { return Subject{Player: v.Player, Other: v.Buddy} }
 func (v *Membership) About() Subject { return Subject{Player: v.Player} }

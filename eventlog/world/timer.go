@@ -33,7 +33,7 @@ func (v *Timer) fields(c *codec) {
 	text(c, 4, &v.Player)
 }
 
-// Schedule sets a timer for the player of the RunBatch that holds it.
+// Schedule sets a timer. Without NamesPlayer it is for the player of the RunBatch that holds it.
 //
 // Deprecated: It is only for the node. To set a timer, call ctx.schedule in a batch.
 type Schedule struct {
@@ -41,6 +41,8 @@ type Schedule struct {
 	DelayMillis int64
 	Batch       string
 	Args        JSON
+	NamesPlayer bool
+	Player      PlayerID // may be nobody
 }
 
 // CancelTimer drops a timer: in a RunBatch one that is pending, and from an admin also one that has failed.
@@ -66,6 +68,8 @@ func (v *Schedule) fields(c *codec) {
 	number(c, 2, &v.DelayMillis)
 	text(c, 3, &v.Batch)
 	text(c, 4, &v.Args)
+	flag(c, 5, &v.NamesPlayer)
+	text(c, 6, &v.Player)
 }
 
 func (v *CancelTimer) fields(c *codec) { text(c, 1, &v.ID) }

@@ -112,4 +112,11 @@ func removeText(w *history.Writer, event *world.Event, record world.Record) {
 			w.Put(key, world.Encode(nil, &city))
 		}
 	}
+	if edit, is := event.Change.(*world.RecordEdited); is {
+		key := history.RecordFrameKey(edit.RecordID, event.Seq)
+		if framed := w.ParseRecordFrame(edit.RecordID, w.Read(key)); framed.Exists() {
+			framed.Data, framed.Erased = "", true
+			w.Put(key, world.Encode(nil, &framed))
+		}
+	}
 }

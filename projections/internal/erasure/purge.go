@@ -34,7 +34,7 @@ func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, sn
 	}
 	w.Flush()
 	logPrefix := string(eventlog.Key(0)[:1])
-	for _, prefix := range append([]string{logPrefix, history.CityFramePrefix}, e.TextPrefixes...) {
+	for _, prefix := range append([]string{logPrefix, history.CityFramePrefix, history.RecordFramePrefix}, e.TextPrefixes...) {
 		w.Fail(ctx.Err())
 		if w.Err() == nil {
 			w.Fail(db.Compact([]byte(prefix), []byte(rows.PastPrefix(prefix)), false))
@@ -52,6 +52,9 @@ func (e *Eraser) allRowsWithText(event *world.Event) []string {
 	}
 	if city := event.Change.About().City; city.Level() == world.LevelCity {
 		keys = append(keys, history.CityFrameKey(city.Spot(), event.Seq))
+	}
+	if edit, is := event.Change.(*world.RecordEdited); is {
+		keys = append(keys, history.RecordFrameKey(edit.RecordID, event.Seq))
 	}
 	return keys
 }

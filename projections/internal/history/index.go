@@ -12,7 +12,7 @@ var Spacing = struct {
 	Scan        world.Seq // up to this many events are quicker to read than to look up
 	TotalsFrame world.Seq // events between two frames of the totals
 	MapFrame    uint64    // changes of a map between two of its frames, on average
-	CityFrame   uint64    // revisions of a city between two of its frames
+	CityFrame   uint64    // revisions of a city or a record between two of its frames
 }{Run: 1 << 16, Scan: 512, TotalsFrame: 1024, MapFrame: 1024, CityFrame: 64}
 
 // Totals are the views of the settings and the totals. The index keeps frames of
@@ -40,8 +40,9 @@ type run struct {
 }
 
 type frameRequest struct {
-	key world.Key
-	at  world.Seq
+	key    world.Key
+	record world.RecordID // in place of key, if it is set
+	at     world.Seq
 }
 
 // Extend indexes one run of events towards target, and returns the last event that
@@ -64,7 +65,7 @@ func Extend(w *Writer, target world.Seq, totalsAt func(Reader, world.Seq) Totals
 	r.lists.write(r.Writer)
 	for _, frame := range r.due {
 		r.Flush() // A frame is made from the lists and from the frame before it.
-		r.writeFrame(frame.key, frame.at)
+		r.writeFrame(frame)
 	}
 	return to, r.Advance(indexedKey, to)
 }
@@ -75,12 +76,25 @@ func playersOf(e *world.Event) [3]world.PlayerID {
 	return [...]world.PlayerID{e.Actor.Player(), about.Player, about.Other}
 }
 
+// batchOf returns the batch whose run an event is, or that caused it.
+func batchOf(e *world.Event) string {
+	if ran, is := e.Change.(*world.BatchRan); is {
+		return ran.Name
+	}
+	return e.Batch
+}
+
 func (r *run) addToLists(e *world.Event) {
 	r.lists.addNamed(typeListPrefix, e.Change.Type(), e.Seq)
 	for _, player := range playersOf(e) {
 		r.lists.addNamed(playerListPrefix, string(player), e.Seq)
 	}
+	if e.Format > 1 {
+		r.lists.addNamed(batchListPrefix, batchOf(e), e.Seq)
+	}
 	switch change := e.Change.(type) {
+	case *world.RecordPut, *world.RecordEdited, *world.RecordDeleted:
+		r.addRecord(change.About().Record, e)
 	case *world.CityPlaced:
 		r.addShape(change.Spot, e.Seq, spotFilled)
 	case *world.CityRemoved:
@@ -105,7 +119,7 @@ func (r *run) addShape(spot world.Spot, seq world.Seq, change spotChange) {
 		key := spot.Key().Up(level)
 		r.lists.addUnder(shapeListPrefix, key, entry{seq, cellChangeOf(spot[level], change)})
 		if framed {
-			r.due = append(r.due, frameRequest{key, seq})
+			r.due = append(r.due, frameRequest{key: key, at: seq})
 		}
 	}
 }
@@ -115,7 +129,7 @@ func (r *run) addEdit(spot world.Spot, seq world.Seq, revision uint64) {
 		r.lists.addUnder(editListPrefix, spot.Key().Up(level), entry{seq: seq})
 	}
 	if revision%Spacing.CityFrame == 0 {
-		r.due = append(r.due, frameRequest{spot.Key(), seq})
+		r.due = append(r.due, frameRequest{key: spot.Key(), at: seq})
 	}
 }
 
@@ -128,11 +142,15 @@ func (r *run) addToTotals(e *world.Event) {
 	}
 }
 
-func (r *run) writeFrame(key world.Key, at world.Seq) {
-	if key.Level() == world.LevelCity {
+func (r *run) writeFrame(frame frameRequest) {
+	switch key, at := frame.key, frame.at; {
+	case frame.record != world.RecordID{}:
+		record := r.GameRecordAt(frame.record, at)
+		r.Put(RecordFrameKey(frame.record, at), world.Encode(nil, &record))
+	case key.Level() == world.LevelCity:
 		city := r.CityAt(key.Spot(), at)
 		r.Put(CityFrameKey(key.Spot(), at), world.Encode(nil, &city))
-	} else {
+	default:
 		r.Put(rows.SeqKey(nameAt(mapFramePrefix, key), at), r.ShapeAt(key, at).row())
 	}
 }

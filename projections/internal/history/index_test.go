@@ -118,7 +118,7 @@ func TestAQueryReadsOnlyTheEventsThatItNeeds(t *testing.T) {
 		"a player":      {2, lookingUp(Filter{Player: "p500"})},
 		"a city":        {2, lookingUp(Filter{Under: new(nthPlot(0, "").Spot.Key())})},
 		"a type":        {1, lookingUp(Filter{Type: "world_created"})},
-		"all three":     {1, lookingUp(Filter{new(busy.Spot.Key().Up(world.LevelRegion)), "ada", "city_placed"})},
+		"all three":     {1, lookingUp(Filter{Under: new(busy.Spot.Key().Up(world.LevelRegion)), Player: "ada", Type: "city_placed"})},
 		"a city's past": {int(Spacing.CityFrame), func(r Reader) int { return len(r.CityAt(busy.Spot, l.log.Last()-2).Name) }},
 		"a map's past":  {0, func(r Reader) int { return len(r.ShapeAt(world.Key{}, 1500).Cells) }},
 	} {

@@ -1,8 +1,8 @@
 // Package history owns the history index, the rows whose keys begin with 'H'. The
-// index finds events by player, type and place, and gives views at past moments.
+// index finds events by player, type, place, record and batch, and gives views at past moments.
 //
 // It has two kinds of row. A list holds the numbers of all events of one sort. A
-// frame is a copy of a city, a map, the settings or the totals after one event: a
+// frame is a copy of a city, a record, a map, the settings or the totals after one event: a
 // past view is the last frame before it, with the few events since then applied.
 //
 // The index is made from the log in the background, so that no write waits for it.
@@ -19,14 +19,18 @@ import (
 const (
 	indexedKey = "HC" // the last event that the index covers
 
-	CityFramePrefix     = "Hc" // path, seq
-	editListPrefix      = "He" // level, path, seq
-	shapeListPrefix     = "Hl" // level, path, seq
-	mapFramePrefix      = "Hm" // level, path, seq
-	playerListPrefix    = "Hp" // player / seq
-	settingsFramePrefix = "Hs" // seq
-	totalsFramePrefix   = "Ht" // seq
-	typeListPrefix      = "Hy" // type / seq
+	batchListPrefix      = "Hb" // batch / seq; only from format 2 on, as the first release does not keep it
+	CityFramePrefix      = "Hc" // path, seq
+	editListPrefix       = "He" // level, path, seq
+	RecordFramePrefix    = "Hf" // collection / key / seq
+	collectionListPrefix = "Hk" // collection / seq
+	shapeListPrefix      = "Hl" // level, path, seq
+	mapFramePrefix       = "Hm" // level, path, seq
+	playerListPrefix     = "Hp" // player / seq
+	recordListPrefix     = "Hr" // collection / key / seq
+	settingsFramePrefix  = "Hs" // seq
+	totalsFramePrefix    = "Ht" // seq
+	typeListPrefix       = "Hy" // type / seq
 )
 
 // All keys of the index, and the cursors of package erasure, are in this range.

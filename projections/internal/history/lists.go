@@ -122,6 +122,15 @@ func (r Reader) entries(name string, after, upTo world.Seq) iter.Seq[entry] {
 	}
 }
 
+// lastEntry returns a list's last event up to the given one, or 0.
+func (r Reader) lastEntry(name string, upTo world.Seq) world.Seq {
+	last, _ := r.Newest(name, upTo)
+	for e := range r.entries(name, last, upTo) {
+		last = e.seq
+	}
+	return last
+}
+
 // EventsOf yields in order the events of a player, up to the given one. See Filter.Player.
 func (r Reader) EventsOf(player world.PlayerID, upTo world.Seq) iter.Seq[world.Seq] {
 	return func(yield func(world.Seq) bool) {

@@ -70,6 +70,9 @@ func (r Reader) Records(after, upTo world.Seq) iter.Seq[world.Record] {
 		}
 		for record, err := range r.log.Scan(after) {
 			r.Fail(err)
+			if r.Step != nil {
+				r.Fail(r.Step())
+			}
 			after++
 			if r.Err() != nil || !yield(record) || after == upTo {
 				return

@@ -3,6 +3,7 @@ package history
 import (
 	"iter"
 	"slices"
+	"sort"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections/internal/rows"
@@ -13,12 +14,18 @@ type Filter struct {
 	Under  *world.Key     // only events of the city at this key, or of the cities under it
 	Player world.PlayerID // only those with this player as actor, owner, former owner or buddy
 	Type   string         // only those of this type
+	Record world.RecordID // only those of this collection and, if there is a key, of that record
+	Batch  string         // only the runs of this batch, and the events that they caused
 }
 
 func (f Filter) picks(e *world.Event) bool {
-	city, players := e.Change.About().City, playersOf(e)
+	about, players := e.Change.About(), playersOf(e)
+	city := about.City
 	return (f.Under == nil || city.Level() == world.LevelCity && f.Under.Holds(city.Spot())) &&
 		(f.Player == "" || slices.Contains(players[:], f.Player)) &&
+		(f.Record.Collection == "" || f.Record.Collection == about.Record.Collection) &&
+		(f.Record.Key == "" || f.Record == about.Record) &&
+		(f.Batch == "" || f.Batch == batchOf(e)) &&
 		(f.Type == "" || f.Type == e.Change.Type())
 }
 
@@ -26,13 +33,26 @@ func (f Filter) picks(e *world.Event) bool {
 // another. It looks up those up to indexed, which the index must cover, and reads the rest.
 func (r Reader) Search(f Filter, after, indexed, upTo world.Seq) iter.Seq[world.Record] {
 	return func(yield func(world.Record) bool) {
-		for record := range r.lookUp(f, after, indexed) {
-			if !yield(record) {
-				return
+		unlisted := after
+		if f.Batch != "" {
+			unlisted = r.lastOfFirstFormat(after, indexed)
+		}
+		for _, part := range []iter.Seq[world.Record]{r.scanFor(f, after, unlisted), r.lookUp(f, unlisted, indexed), r.scanFor(f, indexed, upTo)} {
+			for record := range part {
+				if !yield(record) {
+					return
+				}
 			}
 		}
-		r.scanFor(f, indexed, upTo)(yield)
 	}
+}
+
+// lastOfFirstFormat returns where the events of format 1 end, between two events. The format never falls, so it bisects.
+func (r Reader) lastOfFirstFormat(after, upTo world.Seq) world.Seq {
+	return after + world.Seq(sort.Search(int(upTo-after), func(i int) bool {
+		event, ok := r.OpenWithoutText(r.Record(after + world.Seq(i) + 1))
+		return !ok || event.Format > 1
+	}))
 }
 
 // scanFor reads every event, and yields those that the filter picks.
@@ -91,6 +111,14 @@ func (f Filter) conditions(open func(name string) *listReader) (conditions []con
 	}
 	if f.Type != "" {
 		conditions = append(conditions, open(rows.Under(typeListPrefix, f.Type)).seek)
+	}
+	if f.Batch != "" {
+		conditions = append(conditions, open(rows.Under(batchListPrefix, f.Batch)).seek)
+	}
+	if f.Record.Key != "" {
+		conditions = append(conditions, open(rows.Under(recordListPrefix, recordName(f.Record))).seek)
+	} else if f.Record.Collection != "" {
+		conditions = append(conditions, open(rows.Under(collectionListPrefix, f.Record.Collection)).seek)
 	}
 	if f.Under == nil {
 		return conditions

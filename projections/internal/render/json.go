@@ -1,4 +1,4 @@
-// Package render owns the JSON of maps, cities and stats, and the cache of rendered pages.
+// Package render owns the JSON of maps, cities, records and stats, and the cache of rendered pages.
 //
 // It must not read rows or decide who may see what: it is given the values to show.
 // Maps and cities are written piece by piece, because a country has hundreds of

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/pebble"
 
@@ -110,11 +111,45 @@ func (l *Layer) Drop(from, to string) {
 // If after is not empty, it starts past that key. It costs only as much as is
 // read of it, however many rows have changed. Rows that are added meanwhile are left out.
 func (l *Layer) Scan(prefix, after string) iter.Seq2[string, string] {
-	keys := keyRange{prefix, PastPrefix(prefix)}
-	if after != "" {
-		keys.from += after + "\x00"
+	return l.ScanSpan(Span{Under: prefix, After: after})
+}
+
+// A Span is some of the rows whose keys begin with Under. Its other keys are without that part.
+type Span struct {
+	Under   string
+	Prefix  string
+	Reverse bool
+	After   string // if set, the key past which to start
+	Through string // if set, the last key
+}
+
+func (s Span) keys() keyRange {
+	keys := keyRange{s.Under + s.Prefix, PastPrefix(s.Under + s.Prefix)}
+	// A zero byte gives the least key above another.
+	from, to := s.After+"\x00", s.Through+"\x00"
+	hasFrom, hasTo := s.After != "", s.Through != ""
+	if s.Reverse {
+		from, to, hasFrom, hasTo = s.Through, s.After, hasTo, hasFrom
+	}
+	if hasFrom {
+		keys.from = max(keys.from, s.Under+from)
+	}
+	if hasTo {
+		keys.to = min(keys.to, s.Under+to)
+	}
+	return keys
+}
+
+// ScanSpan is Scan for a Span. It yields the keys less Under.
+func (l *Layer) ScanSpan(span Span) iter.Seq2[string, string] {
+	keys, scan, next, direction := span.keys(), l.source.Scan, keyRuns.next, +1
+	if span.Reverse {
+		scan, next, direction = l.source.scanBack, keyRuns.previous, -1
 	}
 	return func(yield func(string, string) bool) {
+		if keys.from >= keys.to {
+			return
+		}
 		var changed keyRuns
 		for layer := l; layer != nil; layer = layer.parent {
 			if len(layer.changed) > 0 {
@@ -126,12 +161,12 @@ func (l *Layer) Scan(prefix, after string) iter.Seq2[string, string] {
 			if !held {
 				row = stored
 			}
-			return row == "" || yield(key[len(prefix):], row)
+			return row == "" || yield(key[len(span.Under):], row)
 		}
-		waiting, more := changed.next()
-		for key, row := range l.source.Scan(keys.from, keys.to) {
-			for ; more && waiting <= key; waiting, more = changed.next() {
-				if waiting < key && !emit(waiting, "") {
+		waiting, more := next(changed)
+		for key, row := range scan(keys.from, keys.to) {
+			for ; more && strings.Compare(waiting, key) != direction; waiting, more = next(changed) {
+				if waiting != key && !emit(waiting, "") {
 					return
 				}
 			}
@@ -140,7 +175,7 @@ func (l *Layer) Scan(prefix, after string) iter.Seq2[string, string] {
 			}
 		}
 		for more && emit(waiting, "") {
-			waiting, more = changed.next()
+			waiting, more = next(changed)
 		}
 	}
 }

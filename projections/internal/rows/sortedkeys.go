@@ -53,3 +53,18 @@ func (runs keyRuns) next() (least string, found bool) {
 	}
 	return least, found
 }
+
+// previous takes the greatest key off every run that ends with it.
+func (runs keyRuns) previous() (greatest string, found bool) {
+	for _, run := range runs {
+		if len(run) > 0 && (!found || run[len(run)-1] > greatest) {
+			greatest, found = run[len(run)-1], true
+		}
+	}
+	for i, run := range runs {
+		if len(run) > 0 && run[len(run)-1] == greatest {
+			runs[i] = run[:len(run)-1]
+		}
+	}
+	return greatest, found
+}

@@ -67,6 +67,16 @@ func (s *Source) Read(key string) string {
 
 // Scan yields the rows from one key up to another, in order.
 func (s *Source) Scan(from, to string) iter.Seq2[string, string] {
+	// NextPrefix seeks past a busy row's old versions, where Next steps over each.
+	return s.scan(from, to, (*pebble.Iterator).First, (*pebble.Iterator).NextPrefix)
+}
+
+// scanBack is Scan from the last row down.
+func (s *Source) scanBack(from, to string) iter.Seq2[string, string] {
+	return s.scan(from, to, (*pebble.Iterator).Last, (*pebble.Iterator).Prev)
+}
+
+func (s *Source) scan(from, to string, start, advance func(*pebble.Iterator) bool) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		if s.DB == nil {
 			return
@@ -77,8 +87,7 @@ func (s *Source) Scan(from, to string) iter.Seq2[string, string] {
 			return
 		}
 		defer func() { s.Fail(rows.Close()) }()
-		// NextPrefix seeks past a busy row's old versions, where Next steps over each.
-		for rows.First(); rows.Valid(); rows.NextPrefix() {
+		for start(rows); rows.Valid(); advance(rows) {
 			if s.Step != nil {
 				if s.Fail(s.Step()); s.err != nil {
 					return

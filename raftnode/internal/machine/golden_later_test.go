@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/rules"
 )
 
 func init() {
-	laterChapters = []func(*story){(*story).keptTimers, (*story).workInSteps, (*story).costs}
+	laterChapters = []func(*story){(*story).keptTimers, (*story).workInSteps, (*story).records, (*story).hiddenCities, (*story).scriptsAndLeaders, (*story).costs}
 }
 
 // keptTimers runs while a clock has left log time ahead.
@@ -48,6 +49,45 @@ func (s *story) workInSteps() {
 		s.list(server, reportOf("rich", "score", 1), &world.Step{})
 		s.entry(world.Request{Actor: world.System, Command: &world.Step{}})
 	}
+}
+
+var flo = world.PlayerID("flo").Actor()
+
+func (s *story) records() {
+	note := func(key string) world.RecordID { return world.RecordID{Collection: "notes", Key: key} }
+	put := func(key string) world.Command { return &world.PutRecord{RecordID: note(key), Data: `{"a":1}`} }
+	s.send(server, put("early"))
+	s.send(admin, &world.Configure{Patch: `{"collections":{"notes":{"player_writes":true,"max_per_player":2},"offers":{"read":"anyone"}}}`})
+	s.send(flo, put("flo/1"), put("flo/2"), put("flo/3"), put("other"), put("\n"),
+		&world.PutRecord{RecordID: note("flo/1"), Data: `{}`, ACL: &world.ACL{Write: []world.Principal{"*"}}},
+		&world.PatchRecord{RecordID: note("flo/2"), Data: `{"a":null,"b":[2]}`}, &world.DeleteRecord{RecordID: note("none")},
+		&world.PutRecord{RecordID: world.RecordID{Collection: "offers", Key: "flo/1"}, Data: `{}`})
+	s.list(server, &world.PutRecord{RecordID: note("flo/2"), Data: `{"c":3}`, SetsOwner: true, Owner: "leaver"}, put("free"), &world.DeleteRecord{RecordID: note("free")})
+
+	version := s.send(admin, &world.StoreBatch{Script: world.Script{Name: "list", Source: "#"}})
+	empty := &world.RunBatch{Call: world.Call{Name: "list"}, Version: version, Commands: []world.Command{put("z/1")},
+		Reads: []world.Read{rules.ReadOfRange(world.RecordRange{Collection: "notes", Prefix: "z/"}), rules.ReadOfRecord(note("none"))}}
+	s.send(server, empty, empty)
+	s.send(admin, &world.Erase{Person: world.Person{Player: "leaver"}})
+}
+
+func (s *story) hiddenCities() {
+	s.send(server, &world.Place{Within: targetOf(0).Spot.Key(), Name: "Hidden"}, &world.Edit{Private: `{"troops":1}`})
+	s.send(admin, &world.Configure{Patch: `{"map_reads":"owners","stats":{"gems":{"private":true}}}`})
+	s.send(flo, &world.Edit{Name: "Found"}, reportOf("", "gems", 5))
+	s.send(admin, &world.Remove{}, &world.Configure{Patch: `{"map_reads":null}`})
+}
+
+func (s *story) scriptsAndLeaders() {
+	s.send(admin, &world.StoreBatch{Script: world.Script{Name: "look", Source: "#", ReadOnly: true, Modules: `{"lib/a.star":"#"}`}})
+	version := s.send(admin, &world.StoreBatch{Script: world.Script{Name: "wake", Source: "#"}})
+	s.send(server, &world.RunBatch{Call: world.Call{Name: "wake"}, Version: version,
+		Commands: []world.Command{&world.Schedule{ID: "w", Batch: "wake", NamesPlayer: true, Player: "heir"}}})
+	s.list(admin, &world.RemoveBatch{Name: "wake"}, &world.RemoveBatch{Name: "look"}, &world.RemoveBatch{Name: "look"})
+
+	first, heir := world.Membership{Clan: "yews", Player: "first"}, world.Membership{Clan: "yews", Player: "heir"}
+	s.list(server, &world.FoundClan{Membership: first}, &world.NameLeader{Membership: heir}, &world.SetMember{Membership: heir, In: true},
+		&world.NameLeader{Membership: heir}, &world.SetMember{Membership: heir})
 }
 
 // costs holds where an entry and a list end, which depends on what each command is charged.

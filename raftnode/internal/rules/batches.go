@@ -10,6 +10,12 @@ import (
 func init() {
 	register(rule[*world.StoreBatch]{
 		decide: noResult((*turn).storeBatch),
+		needs: func(c *world.StoreBatch, _ bool) Format {
+			if c.ReadOnly || c.Modules != "" {
+				return second
+			}
+			return First
+		},
 		checkNames: func(t *turn, c *world.StoreBatch) error {
 			if isDots(c.Name) && t.Batch(c.Name).Version == 0 {
 				return refuseDots("a batch's name", c.Name)
@@ -17,6 +23,12 @@ func init() {
 			return t.checkNewSender()
 		},
 		subject: func(t *turn, c *world.StoreBatch) (string, world.Seq) { return "the script", t.Batch(c.Name).Version },
+	})
+	register(rule[*world.RemoveBatch]{
+		decide:    noResult((*turn).removeBatch),
+		needs:     since[*world.RemoveBatch](second),
+		subject:   func(t *turn, c *world.RemoveBatch) (string, world.Seq) { return "the script", t.Batch(c.Name).Version },
+		worstCost: maxTimersSearched * eventCost,
 	})
 	register(rule[*world.Call]{
 		decide: noResult(func(*turn, *world.Call) error {
@@ -54,7 +66,10 @@ func Admit(state *projections.State, by world.Actor, call world.Call) (projectio
 	case !by.Trusted() && (by.Role != world.RolePlayer || !batch.ForPlayers):
 		err = world.Reject(world.Forbidden, "the role %s may not call the batch %q", by.Role, call.Name)
 	}
-	return batch, player, cmp.Or(err, t.notBanned(player), t.notPaused())
+	if err = cmp.Or(err, t.notBanned(player)); !batch.ReadOnly {
+		err = cmp.Or(err, t.notPaused())
+	}
+	return batch, player, err
 }
 
 // Draft decides one command of a running script and folds it into draft, so that
@@ -68,9 +83,35 @@ func (t *turn) storeBatch(c *world.StoreBatch) error {
 	err := cmp.Or(t.require(world.RoleAdmin), world.CheckBatchName(c.Name))
 	if err == nil && t.Batch(c.Name).Script != c.Script {
 		t.record(&world.BatchStored{Script: c.Script})
-		t.chargeLogged(len(c.Source))
+		t.chargeLogged(len(c.Source) + len(c.Modules))
 	}
 	return err
+}
+
+// maxTimersSearched bounds the search for a batch's timers among those of the first format, which have no index by batch.
+const maxTimersSearched = 4096
+
+func (t *turn) removeBatch(c *world.RemoveBatch) error {
+	if err := cmp.Or(t.require(world.RoleAdmin), world.CheckBatchName(c.Name)); err != nil {
+		return err
+	}
+	if t.Batch(c.Name).Version == 0 {
+		return world.Reject(world.NotFound, "there is no batch %q", c.Name)
+	}
+	searched := 0
+	for _, failed := range []bool{false, true} {
+		for timer, needsIt := range t.ScanTimers(projections.TimerFilter{Failed: failed, Batch: c.Name}, world.Timer{}) {
+			searched, t.cost = searched+1, t.cost+eventCost
+			if needsIt {
+				return world.Reject(world.BatchInUse, "the timer %q needs the batch %q; let its timers fire, or cancel them", timer.ID, c.Name)
+			}
+			if searched > maxTimersSearched {
+				return world.Reject(world.BatchInUse, "more than %d timers from before the upgrade to format 2 are pending, and may need the batch %q; let them fire first", maxTimersSearched, c.Name)
+			}
+		}
+	}
+	t.record(&world.BatchRemoved{Name: c.Name})
+	return nil
 }
 
 func (t *turn) runBatch(c *world.RunBatch) (err error) {
@@ -107,8 +148,8 @@ func (t *turn) scripted(call *world.Call, firing world.TimerID, commands []world
 	defer func() { t.batch = nil }()
 	for _, command := range commands {
 		var err error
-		if _, sets := command.(*world.Schedule); sets {
-			err = CheckTimerLimit(t.State, call.Player, firing)
+		if timer, sets := command.(*world.Schedule); sets {
+			err = CheckTimerLimit(t.State, t.playerOf(timer), firing)
 		}
 		if err == nil {
 			_, err = t.decide(command)
@@ -118,18 +159,6 @@ func (t *turn) scripted(call *world.Call, firing world.TimerID, commands []world
 		}
 		if err != nil {
 			return world.Reject(world.Stale, "%v", err)
-		}
-	}
-	return nil
-}
-
-func (t *turn) unchanged(batch projections.Batch, version world.Seq, reads []world.Read) error {
-	if batch.Version != version {
-		return world.Reject(world.Stale, "the script has changed")
-	}
-	for _, read := range reads {
-		if t.Version(read) != read.Version {
-			return world.Reject(world.Stale, "what the script read has changed")
 		}
 	}
 	return nil

@@ -59,6 +59,9 @@ func (t *turn) place(c *world.Place) (world.Result, error) {
 	if err == nil && c.ACL.Len() > 0 {
 		err = cmp.Or(t.allow(world.WriteACL), t.checkACL(c.ACL))
 	}
+	if err == nil && t.hidesCities() {
+		err = t.underQuota(owner) // first, or a player who can place nothing could try every spot
+	}
 	if err != nil {
 		return world.Result{}, err
 	}
@@ -87,15 +90,23 @@ func (t *turn) edit(c *world.Edit) error {
 	if err = cmp.Or(err, checkObjects(patch)); err != nil || patch == (world.Text{}) {
 		return err
 	}
-	// A patch adds at most its own length, so most edits need not be tried here first.
-	if max(len(city.Data)+len(c.Data), len(city.Private)+len(c.Private)) > world.MaxDataBytes {
-		if err := checkSizes(world.Text{Data: city.Data.Patch(c.Data), Private: city.Private.Patch(c.Private)}); err != nil {
-			return err
-		}
+	if err := cmp.Or(checkPatchedSize("data", city.Data, c.Data), checkPatchedSize("private", city.Private, c.Private)); err != nil {
+		return err
 	}
-	renamed := c.Name != "" && c.Name != city.Name
-	t.emit(&world.CityEdited{Plot: plotOf(&city), Revision: city.Revision + 1, Renamed: renamed}, patch)
+	edited := &world.CityEdited{Plot: plotOf(&city), Revision: city.Revision + 1, Renamed: c.Name != "" && c.Name != city.Name}
+	if t.stamp.Format.MarksPrivateEdits() && c.Private != "" && !edited.Renamed {
+		edited.PrivateOnly = city.Data.Patch(c.Data).OrAbsent() == city.Data
+	}
+	t.emit(edited, patch)
 	return nil
+}
+
+// checkPatchedSize seldom has to try the patch, which adds at most its own length.
+func checkPatchedSize(what string, stored, patch world.JSON) error {
+	if len(stored)+len(patch) <= world.MaxDataBytes {
+		return nil
+	}
+	return stored.Patch(patch).CheckSize(what)
 }
 
 func (t *turn) remove(c *world.Remove) error {
@@ -151,16 +162,22 @@ func (t *turn) target(c world.Target, kind world.WriteKind, needs world.Right) (
 	}
 	city := t.City(c.Spot)
 	t.cost += cityCost(&city)
+	right := world.RightManage
+	if !t.trusted() {
+		right = t.Right(t.actor, &city)
+	}
 	switch {
-	case !city.Exists():
+	case !city.Exists(), right == world.RightNone && t.hidesCities():
 		return city, world.Reject(world.NotFound, "%s holds no city", c.Spot)
-	case !t.trusted() && t.Right(t.actor, &city) < needs:
+	case right < needs:
 		return city, world.Reject(world.Forbidden, "%s lacks the right %s to %s", t.actor, needs, c.Spot)
 	case len(c.IfMatch) > 0 && !slices.Contains(c.IfMatch, city.Version):
 		return city, world.Reject(world.VersionMismatch, "%s is at version %d, which If-Match does not name; read it again for its ETag", c.Spot, city.Version)
 	}
 	return city, nil
 }
+
+func (t *turn) hidesCities() bool { return t.Settings().MapReads == world.ReadByOwners }
 
 func (t *turn) underQuota(owner world.PlayerID) error {
 	if most := t.Settings().MaxCitiesPerPlayer; !t.trusted() && t.Player(owner).Cities >= most {

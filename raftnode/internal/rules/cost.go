@@ -12,6 +12,9 @@ const (
 	// MaxEntryCost is where an entry ends: the requests that follow wait for another.
 	MaxEntryCost = 2 << 20
 
+	// maxRangeCost ends the check of a range of records. The leader lets a run read well under that.
+	maxRangeCost = 4 * MaxRequestCost
+
 	eventCost    = 256 // a leaf and a few small rows
 	refusalCost  = eventCost
 	itemCost     = 16  // of a list, beside its text
@@ -34,6 +37,9 @@ func aclCost(acl world.ACL) (cost int) {
 func cityCost(city *world.City) int {
 	return len(city.Name) + len(city.Data) + len(city.Private) + aclCost(city.ACL)
 }
+
+// recordCost is cityCost for a record.
+func recordCost(record *world.GameRecord) int { return len(record.Data) + aclCost(record.ACL) }
 
 func countersCost(counters world.Counters) (cost int) {
 	for _, counter := range counters {
@@ -65,7 +71,7 @@ func (t *turn) affords(command world.Command) error {
 	if t.cost < MaxRequestCost || !t.stamp.Format.BoundsCost() || ruleFor(command).is().ignoresCostLimit {
 		return nil
 	}
-	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities and stats, which is the limit for one atomic list; send fewer at once", MaxRequestCost>>20)
+	return world.Reject(world.TooLarge, "the commands before this one rewrite %d MiB of cities, records and stats, which is the limit for one atomic list; send fewer at once", MaxRequestCost>>20)
 }
 
 // MayFillEntry reports whether a command could cost as much as a whole entry may.

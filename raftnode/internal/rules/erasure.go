@@ -21,7 +21,7 @@ func (t *turn) erase(c *world.Erase) error {
 		return nil
 	}
 	allowance := t.allowance()
-	if removals, all := t.removals(c.Player, &allowance); all {
+	if removals, all := t.removals(projections.Erasure{Player: c.Player}, &allowance); all {
 		t.recordAll(append(removals, &world.PlayerErased{Person: c.Person}))
 	} else {
 		t.record(&world.ErasureBegan{Person: c.Person})
@@ -33,7 +33,7 @@ func (t *turn) erase(c *world.Erase) error {
 func (t *turn) continueErasure(erasure projections.Erasure, allowance *int) {
 	sender := t.actor
 	t.actor = erasure.By
-	removals, all := t.removals(erasure.Player, allowance)
+	removals, all := t.removals(erasure, allowance)
 	if all {
 		removals = append(removals, &world.PlayerErased{Person: world.Person{Player: erasure.Player}})
 	}
@@ -41,10 +41,11 @@ func (t *turn) continueErasure(erasure projections.Erasure, allowance *int) {
 	t.actor = sender
 }
 
-// removals returns the events that take a player's cities and timers, until the
+// removals returns the events that take a player's cities, timers and records, until the
 // allowance is spent, and whether those are all. It spends on timers first, as
 // one that falls due stands in the way of other players' timers.
-func (t *turn) removals(player world.PlayerID, allowance *int) (_ []world.Change, all bool) {
+func (t *turn) removals(erasure projections.Erasure, allowance *int) (_ []world.Change, all bool) {
+	player := erasure.Player
 	var cities, timers []world.Change
 	for timer := range t.TimersToErase(player) {
 		if *allowance <= 0 {
@@ -60,7 +61,15 @@ func (t *turn) removals(player world.PlayerID, allowance *int) (_ []world.Change
 		*allowance -= t.spend(1 + cityCost(&city)/bytesPerUnit)
 		cities = append(cities, &world.CityRemoved{Plot: world.Plot{Spot: city.Spot, Owner: player}})
 	}
-	return append(cities, timers...), true
+	taken := append(cities, timers...)
+	for record := range t.GameRecordsOf(player, erasure.LastRecord) {
+		if *allowance <= 0 {
+			return taken, false
+		}
+		*allowance -= t.spend(1 + recordCost(&record)/bytesPerUnit)
+		taken = append(taken, &world.RecordDeleted{OwnedRecord: ownedRecord(&record)})
+	}
+	return taken, true
 }
 
 func (t *turn) recordAll(changes []world.Change) {

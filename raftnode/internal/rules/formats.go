@@ -46,6 +46,9 @@ func (f Format) SettlesEverySuccess() bool { return f > First }
 // BoundsCost reports whether a list of commands ends at MaxRequestCost, and an entry at MaxEntryCost.
 func (f Format) BoundsCost() bool { return f > First }
 
+// MarksPrivateEdits reports whether an edit that changes only private says so, which hides it from strangers.
+func (f Format) MarksPrivateEdits() bool { return f > First }
+
 // RespellsSettings reports whether an event holds the settings as firstSettings
 // writes them. If not, it holds the merge of the stored text and the patch.
 func (f Format) RespellsSettings() bool { return f <= First }

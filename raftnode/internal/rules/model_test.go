@@ -14,7 +14,8 @@ import (
 // knows the grid below and two stats, and counts everything afresh when asked.
 const (
 	modelSettings = `{"grid":{"regions":[2,1],"countries":[1,2],"cities":[2,2]},"max_cities_per_player":2,
-		"player_writes":["place","edit","remove","transfer","acl","social","stats"],"stats":{"gold":{"min":0}}}`
+		"player_writes":["place","edit","remove","transfer","acl","social","stats"],"stats":{"gold":{"min":0}},
+		"collections":{"notes":{"player_writes":true,"max_per_player":1},"offers":{"read":"anyone","player_writes":true,"max_per_player":1},"inbox":{}}}`
 	modelQuota = 2
 )
 
@@ -31,10 +32,11 @@ type model struct {
 	banned  map[world.PlayerID]bool
 	shares  map[world.PlayerID]map[string]*big.Int
 	counted map[[2]string]uint64
+	records map[world.RecordID]modelCity // with no name and nothing private
 }
 
 func newModel() *model {
-	return &model{map[world.Spot]*modelCity{}, map[world.Trust]bool{}, map[world.PlayerID]bool{}, map[world.PlayerID]map[string]*big.Int{}, map[[2]string]uint64{}}
+	return &model{map[world.Spot]*modelCity{}, map[world.Trust]bool{}, map[world.PlayerID]bool{}, map[world.PlayerID]map[string]*big.Int{}, map[[2]string]uint64{}, map[world.RecordID]modelCity{}}
 }
 
 // allSpots are in the order in which free ones are taken.
@@ -60,7 +62,11 @@ func (m *model) right(by world.Actor, city *modelCity) world.Right {
 			slices.Contains(entries, "buddies") && m.buddies[world.Trust{Player: city.owner, Buddy: by.Player()}]
 	}
 	switch {
-	case by.Trusted() || by.Player() == city.owner || lists(city.acl.Manage):
+	case by.Trusted() || by.Player() == city.owner:
+		return world.RightManage
+	case m.banned[by.Player()]:
+		return world.RightNone
+	case lists(city.acl.Manage):
 		return world.RightManage
 	case lists(city.acl.Write):
 		return world.RightWrite
@@ -94,6 +100,15 @@ func (m *model) apply(by world.Actor, command world.Command) world.Code {
 		return m.change(by, c.Spot, world.RightManage, func(city *modelCity) world.Code { return m.transfer(by, city, c.Owner) })
 	case *world.Report:
 		return m.report(by, c)
+	case *world.PutRecord:
+		return m.putRecord(by, c)
+	case *world.PatchRecord:
+		return m.changeRecord(by, c.RecordID, world.RightWrite, func(record modelCity) {
+			record.data = patched(record.data, c.Data)
+			m.records[c.RecordID] = record
+		})
+	case *world.DeleteRecord:
+		return m.changeRecord(by, c.RecordID, world.RightManage, func(modelCity) { delete(m.records, c.RecordID) })
 	case *world.SetBuddy:
 		m.buddies[c.Trust] = c.Listed
 	case *world.SetBan:
@@ -102,6 +117,7 @@ func (m *model) apply(by world.Actor, command world.Command) world.Code {
 		for _, spot := range m.holdings(c.Player) {
 			delete(m.cities, spot)
 		}
+		maps.DeleteFunc(m.records, func(_ world.RecordID, record modelCity) bool { return record.owner == c.Player })
 	case *world.Group:
 		before := m.clone()
 		for _, step := range c.Commands {
@@ -177,7 +193,7 @@ func (m *model) report(by world.Actor, c *world.Report) world.Code {
 }
 
 func (m *model) clone() *model {
-	c := &model{map[world.Spot]*modelCity{}, maps.Clone(m.buddies), maps.Clone(m.banned), maps.Clone(m.shares), maps.Clone(m.counted)}
+	c := &model{map[world.Spot]*modelCity{}, maps.Clone(m.buddies), maps.Clone(m.banned), maps.Clone(m.shares), maps.Clone(m.counted), maps.Clone(m.records)}
 	for spot, city := range m.cities {
 		c.cities[spot] = new(*city)
 	}

@@ -23,7 +23,7 @@ func TestRandomCommandsLeaveTheViewsThatAPlainModelHas(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			d, m, g := dice{rand.New(rand.NewPCG(seed, 0))}, newModel(), newGame(t, modelSettings)
 			everyCommit := newGame(t, modelSettings)
-			for step := range 400 {
+			for step := range 600 {
 				by, command := d.request()
 				want := m.apply(by, command)
 				if got := codeOf(g.apply(by, command)); got != want {
@@ -33,6 +33,7 @@ func TestRandomCommandsLeaveTheViewsThatAPlainModelHas(t *testing.T) {
 				everyCommit.apply(by, command)
 				everyCommit.commit()
 				if d.IntN(8) == 0 {
+					checkRecords(t, g.store.Writer().State(), m, d) // partly in rows that wait for the commit
 					g.commit()
 					checkViews(t, g.store, m)
 				}
@@ -45,7 +46,7 @@ func TestRandomCommandsLeaveTheViewsThatAPlainModelHas(t *testing.T) {
 			}
 		})
 	}
-	for _, code := range []world.Code{"", world.Forbidden, world.NotFound, world.SpotTaken, world.MapFull, world.CityLimit, world.OutOfBounds} {
+	for _, code := range []world.Code{"", world.Forbidden, world.NotFound, world.SpotTaken, world.MapFull, world.CityLimit, world.OutOfBounds, world.RecordLimit} {
 		if outcomes[code] < 20 {
 			t.Errorf("only %d commands came to %q", outcomes[code], code)
 		}
@@ -82,7 +83,9 @@ func (d dice) command(player world.PlayerID) world.Command {
 		return pick(d, nil, nil, []world.Principal{"*"}, []world.Principal{"buddies"}, []world.Principal{"player:ada", "player:bo"})
 	}
 	acl := world.ACL{Read: entries(), Write: entries(), Manage: entries()}
-	switch d.IntN(10) {
+	switch d.IntN(15) {
+	case 10, 11, 12, 13, 14:
+		return d.recordCommand(player, object(), acl)
 	case 0, 1, 2:
 		within := target.Spot.Key().Up(world.Level(d.IntN(4)))
 		return &world.Place{Within: within, Owner: pick(d, "", player), Name: pick(d, "Oak", `"Elm"`), Data: object(), Private: object(), ACL: acl}

@@ -100,6 +100,11 @@ func (t *turn) tryAgain(command world.Command) *world.Rejection {
 	if !ruleFor(command).is().cheapToRepeat || t.cost >= MaxRequestCost {
 		return nil
 	}
+	return t.try(command)
+}
+
+// try returns the refusal that a command would get now, and changes nothing.
+func (t *turn) try(command world.Command) *world.Rejection {
 	trial := *t
 	trial.State = t.Fork()
 	result := trial.answer(command)

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,12 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/cadastre/eventlog/world"
 )
 
-// This file says which settings each format knows, and their defaults, limits and
+// This file says which settings the first format knows, and their defaults, limits and
 // refusals. It repeats world.Settings on purpose: that type follows the newest
 // build, and a released format must decide as it always has. Change nothing here;
 // give a new format a type of its own.
@@ -27,7 +25,7 @@ const (
 		`"grid":{"cities":[20,20],"countries":[10,10],"regions":[10,10]},"guest_logins_per_hour":120,"guests":true,` +
 		`"max_cities_per_player":1,"player_writes":["place","edit","remove","acl","social","stats"],"stats":{},` +
 		`"tokens_not_before":null,"update_interval":1,"writes_per_second":10}`
-	secondAdditions world.JSON = `{"max_timers_per_player":0,"paused":false}`
+	secondAdditions world.JSON = `{"collections":{},"map_reads":"anyone","max_timers_per_player":0,"paused":false}`
 	newWorldStats   world.JSON = `{"derived":{"average score":{"of":"score"}},"stats":{"score":{"leaderboard":true}}}`
 )
 
@@ -40,32 +38,28 @@ type firstSettings struct {
 		Countries [2]int `json:"countries"`
 		Cities    [2]int `json:"cities"`
 	} `json:"grid"`
-	MaxCitiesPerPlayer int64             `json:"max_cities_per_player"`
-	PlayerWrites       []string          `json:"player_writes"`
-	WritesPerSecond    world.Thousandths `json:"writes_per_second"`
-	GuestLoginsPerHour int64             `json:"guest_logins_per_hour"`
-	TokensNotBefore    *instant          `json:"tokens_not_before"`
-	AnonymousReads     bool              `json:"anonymous_reads"`
-	Guests             bool              `json:"guests"`
-	CandyBox           bool              `json:"candybox"`
-	UpdateInterval     world.Thousandths `json:"update_interval"`
-	Stats              map[string]struct {
-		Leaderboard  bool               `json:"leaderboard,omitzero"`
-		Min          *int64             `json:"min,omitzero"`
-		Max          *int64             `json:"max,omitzero"`
-		MaxPerSecond *world.Thousandths `json:"max_per_second,omitzero"`
-		ServerOnly   bool               `json:"server_only,omitzero"`
-	} `json:"stats"`
-	Derived map[string]struct {
+	MaxCitiesPerPlayer int64                `json:"max_cities_per_player"`
+	PlayerWrites       []string             `json:"player_writes"`
+	WritesPerSecond    world.Thousandths    `json:"writes_per_second"`
+	GuestLoginsPerHour int64                `json:"guest_logins_per_hour"`
+	TokensNotBefore    *instant             `json:"tokens_not_before"`
+	AnonymousReads     bool                 `json:"anonymous_reads"`
+	Guests             bool                 `json:"guests"`
+	CandyBox           bool                 `json:"candybox"`
+	UpdateInterval     world.Thousandths    `json:"update_interval"`
+	Stats              map[string]firstStat `json:"stats"`
+	Derived            map[string]struct {
 		Of  string `json:"of"`
 		Per string `json:"per,omitzero"`
 	} `json:"derived"`
 }
 
-type secondSettings struct {
-	firstSettings
-	MaxTimersPerPlayer int64 `json:"max_timers_per_player"`
-	Paused             bool  `json:"paused"`
+type firstStat struct {
+	Leaderboard  bool               `json:"leaderboard,omitzero"`
+	Min          *int64             `json:"min,omitzero"`
+	Max          *int64             `json:"max,omitzero"`
+	MaxPerSecond *world.Thousandths `json:"max_per_second,omitzero"`
+	ServerOnly   bool               `json:"server_only,omitzero"`
 }
 
 // An instant may hold a time that cannot be written again, such as one with an offset of 24 hours.
@@ -78,19 +72,6 @@ func (i *instant) UnmarshalJSON(text []byte) error {
 		return world.Reject(world.Invalid, `%.60s is not a time such as "2030-01-31T12:00:00Z"`, text)
 	}
 	return nil
-}
-
-// settingsNeed returns the oldest format that knows all the settings in a patch.
-func settingsNeed(patch world.JSON) Format {
-	var named struct {
-		MaxTimersPerPlayer jsontext.Value `json:"max_timers_per_player"`
-		Paused             jsontext.Value `json:"paused"`
-	}
-	// Every format refuses a patch that is no object.
-	if json.Unmarshal([]byte(patch), &named) == nil && len(named.MaxTimersPerPlayer)+len(named.Paused) > 0 {
-		return second
-	}
-	return First
 }
 
 // patchedSettings returns stored settings under a patch, with the format's defaults for all that is missing.
@@ -113,15 +94,12 @@ func (s *secondSettings) known(format Format) any {
 
 // readSettings reads whole settings, and refuses one that the format does not know.
 func readSettings(format Format, text world.JSON) (*secondSettings, error) {
-	s := new(secondSettings)
-	return s, world.Unmarshal([]byte(text), s.known(format))
-}
-
-func (s *secondSettings) check() error {
-	if s.MaxTimersPerPlayer < 0 {
-		return world.Reject(world.Invalid, "max_timers_per_player is below 0")
+	s := &secondSettings{MapReads: "anyone"}
+	err := world.Unmarshal([]byte(text), s.known(format))
+	if !format.RespellsSettings() {
+		s.shareStats()
 	}
-	return cmp.Or(s.checkGrid(), s.checkValues(), s.checkStats())
+	return s, err
 }
 
 // spelling returns the one text that all settings of the same meaning have in a format.

@@ -13,7 +13,7 @@ func init() {
 	register(rule[*world.Step]{decide: noResult((*turn).step), needs: since[*world.Step](second)})
 }
 
-// Work is counted in units: a city or a timer that is erased, or a player who
+// Work is counted in units: a city, a record or a timer that is erased, or a player who
 // enters a leaderboard. These numbers decide events, so they are part of the format.
 const (
 	stepUnits    = 256     // what one request may do

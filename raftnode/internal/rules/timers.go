@@ -10,11 +10,18 @@ import (
 func init() {
 	register(rule[*world.Schedule]{
 		decide: noResult((*turn).schedule),
+		needs: func(c *world.Schedule, _ bool) Format {
+			if c.NamesPlayer {
+				return second
+			}
+			return First
+		},
+		writesFor: func(_ *turn, c *world.Schedule) []world.PlayerID { return players(c.Player) },
 		checkNames: func(t *turn, c *world.Schedule) error {
 			if isDots(c.ID) {
 				return refuseDots("a timer's id", c.ID)
 			}
-			return t.checkNewSender()
+			return t.checkNewPlayerAndSender(c.Player)
 		},
 	})
 	register(rule[*world.CancelTimer]{
@@ -49,15 +56,27 @@ func (t *turn) schedule(c *world.Schedule) error {
 		return world.Reject(world.Invalid, "a timer's delay must be 0 to %d seconds", world.MaxTimerDelay.Milliseconds()/1000)
 	case t.Batch(c.Batch).Version == 0:
 		return world.Reject(world.NotFound, "there is no batch %.64q to schedule", c.Batch)
+	case t.Batch(c.Batch).ReadOnly:
+		return world.Reject(world.Invalid, "the batch %q is read-only, so a timer of it could do nothing", c.Batch)
+	case c.Player != "" && c.Player.Check() != nil:
+		return c.Player.Check()
 	case t.KeptTimer(c.ID).Version != 0:
 		return world.Reject(world.Invalid, "the timer %q is pending already", c.ID)
 	}
-	set := &world.TimerSet{Timer: world.Timer{ID: c.ID, Due: t.clock() + world.Time(c.DelayMillis), Batch: c.Batch, Player: t.batch.Player}}
+	set := &world.TimerSet{Timer: world.Timer{ID: c.ID, Due: t.clock() + world.Time(c.DelayMillis), Batch: c.Batch, Player: t.playerOf(c)}}
 	if t.stamp.Format.MeasuresByStamp() {
 		set.Clock = t.clock()
 	}
 	t.emit(set, world.Text{Args: c.Args})
 	return nil
+}
+
+// playerOf returns for whom a script's timer will run.
+func (t *turn) playerOf(c *world.Schedule) world.PlayerID {
+	if c.NamesPlayer {
+		return c.Player
+	}
+	return t.batch.Player
 }
 
 // CheckTimerLimit refuses one more timer for a player who is at max_timers_per_player.
@@ -69,7 +88,7 @@ func CheckTimerLimit(state *projections.State, player world.PlayerID, firing wor
 		return nil
 	}
 	held := state.CountTimersOf(player, limit)
-	if firing != "" && state.Timer(firing).Version != 0 {
+	if firing != "" && state.Timer(firing).Player == player {
 		held--
 	}
 	if held >= limit {

@@ -11,6 +11,7 @@ import (
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode/internal/rules"
 	"example.com/cadastre/raftnode/internal/scripting/claims"
 )
 
@@ -27,7 +28,7 @@ func of[ID ~string](kind world.ReadKind, id ID) world.Read {
 func (d *Draft) read(thing world.Read) {
 	if d.Needs[thing]&claims.Reads == 0 {
 		d.Needs[thing] |= claims.Reads
-		thing.Version = d.base.Version(thing)
+		thing.Version = rules.Version(d.base, thing)
 		d.Reads = append(d.Reads, thing)
 	}
 }

@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/cadastre/eventlog/world"
+)
+
+// secondSettings are those that the second format knows. See settings_schema.go for why they repeat world.Settings.
+type secondSettings struct {
+	firstSettings
+	SecondStats        map[string]secondStat       `json:"stats"` // takes the place of firstSettings.Stats in JSON
+	MaxTimersPerPlayer int64                       `json:"max_timers_per_player"`
+	Paused             bool                        `json:"paused"`
+	Collections        map[string]secondCollection `json:"collections"`
+	MapReads           string                      `json:"map_reads"`
+}
+
+type secondStat struct {
+	firstStat
+	Private bool `json:"private,omitzero"`
+}
+
+type secondCollection struct {
+	Read         string `json:"read"`
+	PlayerWrites bool   `json:"player_writes"`
+	MaxPerPlayer int64  `json:"max_per_player"`
+}
+
+func (c *secondCollection) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type members secondCollection
+	*c = secondCollection{Read: "acl", MaxPerPlayer: 1000}
+	return json.UnmarshalDecode(decoder, (*members)(c))
+}
+
+// shareStats gives the checks of the first format their part of each stat.
+func (s *secondSettings) shareStats() {
+	s.Stats = map[string]firstStat{}
+	for name, stat := range s.SecondStats {
+		s.Stats[name] = stat.firstStat
+	}
+}
+
+// settingsNeed returns the oldest format that knows all the settings in a patch.
+func settingsNeed(patch world.JSON) Format {
+	var named, stats map[string]jsontext.Value
+	if json.Unmarshal([]byte(patch), &named) != nil {
+		return First // every format refuses a patch that is no object
+	}
+	has := func(members map[string]jsontext.Value, names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return members[name] != nil })
+	}
+	if has(named, "collections", "map_reads", "max_timers_per_player", "paused") {
+		return second
+	}
+	_ = json.Unmarshal(named["stats"], &stats) // What is no object names no stat.
+	for _, text := range stats {
+		var stat map[string]jsontext.Value
+		if json.Unmarshal(text, &stat) == nil && has(stat, "private") {
+			return second
+		}
+	}
+	return First
+}
+
+func (s *secondSettings) check() error {
+	switch {
+	case s.MaxTimersPerPlayer < 0:
+		return world.Reject(world.Invalid, "max_timers_per_player is below 0")
+	case s.MapReads != "anyone" && s.MapReads != "owners":
+		return world.Reject(world.Invalid, "map_reads is %.40q; it may be anyone or owners", s.MapReads)
+	}
+	return cmp.Or(s.checkGrid(), s.checkValues(), s.checkStats(), s.checkCollections())
+}
+
+func (s *secondSettings) checkCollections() error {
+	const maxCollections = 256
+	if len(s.Collections) > maxCollections {
+		return world.Reject(world.Invalid, "there are %d collections; the limit is %d", len(s.Collections), maxCollections)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Collections)) {
+		if err := checkSettingName("a collection's name", name); err != nil {
+			return err
+		}
+		switch collection := s.Collections[name]; {
+		case isDots(name):
+			return refuseDots("a collection's name", name)
+		case strings.Contains(name, "/"):
+			return world.Reject(world.Invalid, "a collection's name %q holds a slash", name)
+		case collection.Read != "acl" && collection.Read != "anyone":
+			return world.Reject(world.Invalid, "read of collection %q is %.40q; it may be acl or anyone", name, collection.Read)
+		case collection.MaxPerPlayer < 0:
+			return world.Reject(world.Invalid, "max_per_player of collection %q is below 0", name)
+		}
+	}
+	return nil
+}
