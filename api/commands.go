@@ -12,7 +12,7 @@ import (
 
 const maxCommandsBytes = 4 << 20
 
-var _ = addRoute(post, "/v1/commands", servers, keyedWrite.andRefusing("key").withBodyLimit(maxCommandsBytes), runCommands)
+var _ = addRoute(post, "/v1/commands", servers, keyedWrite.andRefusing("key collection").withBodyLimit(maxCommandsBytes), runCommands)
 
 func runCommands(c *call) (answer, error) {
 	if err := c.readBody(); err != nil {
@@ -76,6 +76,16 @@ type cityOperation struct {
 	Key string `json:"key"`
 }
 
+type recordOperation struct {
+	operation
+	Collection string `json:"collection"`
+	Key        string `json:"key"`
+}
+
+func (o *recordOperation) id() world.RecordID {
+	return world.RecordID{Collection: o.Collection, Key: o.Key}
+}
+
 func parseCommand(item []byte) (world.Command, error) {
 	switch operationOf(item) {
 	case "place":
@@ -105,8 +115,23 @@ func parseCommand(item []byte) (world.Command, error) {
 			statsReport
 		}
 		return then(unmarshalItem(item, &body), body.command)
+	case "put":
+		var body struct {
+			recordOperation
+			recordPut
+		}
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return body.command(body.id()) })
+	case "patch":
+		var body struct {
+			recordOperation
+			recordPatch
+		}
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return body.command(body.id()) })
+	case "delete":
+		var body recordOperation
+		return then(unmarshalItem(item, &body), func() (world.Command, error) { return recordDeletion(body.id()) })
 	}
-	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer or stats`)
+	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer, stats, put, patch or delete`)
 }
 
 // operationOf returns the "op" of an item. If that member comes first, as it mostly does, the rest is not parsed.

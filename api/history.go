@@ -19,9 +19,13 @@ import (
 const maxPageBytes = 4 << 20
 
 func (c *call) eventFilter() (projections.Filter, error) {
-	filter := projections.Filter{Player: world.PlayerID(c.query("player")), Type: c.query("type")}
+	filter := projections.Filter{Player: world.PlayerID(c.query("player")), Type: c.query("type"), Batch: c.query("batch")}
 	if types := world.EventTypes(); filter.Type != "" && !slices.Contains(types, filter.Type) {
 		return filter, world.Reject(world.Invalid, "%.40q is not a type of event; these are %s", filter.Type, strings.Join(types, ", "))
+	}
+	var err error
+	if filter.Record, err = c.recordFilter(); err != nil {
+		return filter, err
 	}
 	if text := c.query("key"); text != "" {
 		key, err := world.ParseKey(text)
@@ -30,13 +34,30 @@ func (c *call) eventFilter() (projections.Filter, error) {
 		}
 		filter.Under = &key
 	}
-	if filter.Player != "" {
-		return filter, filter.Player.Check()
+	if filter.Batch != "" {
+		err = world.CheckBatchName(filter.Batch)
 	}
-	return filter, nil
+	if filter.Player != "" {
+		err = cmp.Or(err, filter.Player.Check())
+	}
+	return filter, err
 }
 
-var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring("key player type "+paging), readEvents)
+// recordFilter takes a collection that the settings no longer declare, as history still has its events.
+func (c *call) recordFilter() (world.RecordID, error) {
+	switch id := (world.RecordID{Collection: c.query("collection"), Key: c.query("record")}); {
+	case id == world.RecordID{}:
+		return id, nil
+	case id.Collection == "":
+		return id, world.Reject(world.Invalid, "record needs collection, because a key names a record only within one")
+	case c.query("key") != "":
+		return id, world.Reject(world.Invalid, "key picks the events of cities; those of one record in a collection are picked by record")
+	default:
+		return id, world.RecordID{Collection: id.Collection, Key: cmp.Or(id.Key, "any")}.Check()
+	}
+}
+
+var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring("key player type collection record batch "+paging).advising("owner", "use player"), readEvents)
 
 // readEvents always gives next, so that the last page tells where to poll from.
 func readEvents(c *call) (answer, error) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/cadastre/eventlog/world"
@@ -53,7 +54,7 @@ const (
 	preconditions = "If-Match If-None-Match"
 	paging        = "after limit"
 	// A rectangle is refused by its width and height only, because x and y may be cache busters.
-	filters = "key player type batch state callable_by width height"
+	filters = "key player type batch collection record prefix owner reverse state callable_by width height"
 	spans   = "seq size from to"
 )
 
@@ -65,7 +66,7 @@ var (
 	listRead     = refusing("at", filters, paging)
 	historyRead  = refusing("at", filters, paging, spans)
 	hashRead     = refusing("at", spans) // it hashes or proves the log as a whole
-	unkeyedWrite = refusing("at player", preconditions)
+	unkeyedWrite = refusing("at player owner", preconditions)
 	keyedWrite   = unkeyedWrite.honouring("Idempotency-Key")
 )
 
@@ -109,4 +110,14 @@ func (in inputs) refusal(kind, name string) error {
 		name += "; " + advice
 	}
 	return world.Reject(world.Invalid, "this route cannot honour the %s %s", kind, name)
+}
+
+// flag returns a parameter of the query that is true or false, and false if it is absent.
+func (c *call) flag(name string) (bool, error) {
+	text := c.query(name)
+	set, err := strconv.ParseBool(text)
+	if err != nil && text != "" {
+		return false, world.Reject(world.Invalid, "%s is %.40q; it may be true or false", name, text)
+	}
+	return set, nil
 }
