@@ -16,6 +16,6 @@
 //
 // runner imports the other three, and drafts imports scripts and claims.
 //
-// To add a method to ctx, write it in drafts/reads.go or drafts/writes.go, and give
-// it a line in drafts/methods.go.
+// To add a method to ctx, write it beside its kind in drafts, and give it a line in
+// drafts/methods.go.
 package scripting

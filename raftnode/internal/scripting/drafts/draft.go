@@ -19,7 +19,8 @@ import (
 
 // What one run may do.
 const (
-	MaxReads      = 2000 // different cities, players, clans and timers
+	MaxReads      = 2000    // different cities, players, clans, timers, records and ranges, and each record in a list
+	MaxReadBytes  = 8 << 20 // of records
 	MaxWrites     = world.MaxCommands
 	MaxWriteBytes = 4 << 20
 )
@@ -41,16 +42,19 @@ type Run struct {
 // A Draft is what came of a Run.
 type Draft struct {
 	Run
-	Reads    []world.Read
-	Commands []world.Command
-	Needs    claims.Needs
-	Cost     int // of the commands, as the rules count it
-	Result   world.JSON
-	Printed  string
+	Reads     []world.Read
+	Commands  []world.Command
+	Needs     claims.Needs
+	Cost      int // of the commands, as the rules count it
+	ReadBytes int // of records, which every node reads again to check them
+	Result    world.JSON
+	Printed   string
 	// Failure is set if the script did not reach its end; then it wrote nothing.
 	Failure *scripts.Failure
 
 	base, overlay *projections.State
+	claimOf       map[world.Read]world.Read // what stands in Needs for each thing in Reads
+	listed        int                       // records, in all lists
 	writtenBytes  int
 	firstTimer    string
 	timers        int
@@ -58,7 +62,7 @@ type Draft struct {
 
 // Make runs a script on a state, which it leaves as it is.
 func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
-	d := &Draft{Run: run, Needs: claims.Needs{}, base: state, overlay: state.Fork()}
+	d := &Draft{Run: run, Needs: claims.Needs{}, claimOf: map[world.Read]world.Read{}, base: state, overlay: state.Fork()}
 	began := time.Now()
 	output, failure := worker.Run(scripts.Job{
 		Script: scripts.Script{Name: run.Batch.Name, Hash: run.Batch.Hash, Source: run.Batch.Source},
@@ -80,7 +84,7 @@ func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
 	clear(d.Needs)
 	for _, read := range d.Reads {
 		read.Version = 0
-		d.Needs[read] = claims.Reads
+		d.Needs[d.claimOf[read]] = claims.Reads
 	}
 	return d
 }
@@ -120,6 +124,10 @@ func (d *Draft) Explains(result world.Result) bool {
 func (d *Draft) Refusal() world.Rejection {
 	refusal, refused := errors.AsType[refusal](d.Failure.Cause)
 	switch {
+	case errors.Is(d.Failure.Cause, errReadOnly):
+		return world.Rejection{Code: world.BatchFailed, Detail: fmt.Sprintf("the batch %q is read-only, and its script tried to write", d.Batch.Name)}
+	case !refused && d.Batch.ReadOnly:
+		return world.Rejection{Code: world.BatchFailed, Detail: fmt.Sprintf("the batch %q failed; the log of the node that ran it says why", d.Batch.Name)}
 	case !refused:
 		return world.Rejection{Code: world.BatchFailed,
 			Detail: fmt.Sprintf("the batch %q failed, and changed nothing; the leader's log says why", d.Batch.Name)}
@@ -127,14 +135,20 @@ func (d *Draft) Refusal() world.Rejection {
 		return refusal.Rejection
 	}
 	reason := strings.ReplaceAll(string(refusal.Code), "_", " ")
-	if refusal.Code == world.TimerLimit {
-		reason = refusal.Detail // it names only the run's own player and the limit
+	if refusal.quotable {
+		reason = refusal.Detail
+	}
+	if refusal.Code == world.UnknownCollection { // a read gets this too
+		return world.Rejection{Code: refusal.Code, Detail: fmt.Sprintf("the batch %q changed nothing, as it named a collection that the settings lack", d.Batch.Name)}
 	}
 	return world.Rejection{Code: refusal.Code, Detail: fmt.Sprintf("the batch %q changed nothing, as one of its writes was refused: %s", d.Batch.Name, reason)}
 }
 
 // A refusal is an error whose code the caller gets: the script's own, or a rule's.
-type refusal struct{ world.Rejection }
+type refusal struct {
+	world.Rejection
+	quotable bool // a rule's detail holds nothing that the script read
+}
 
 func (r refusal) Error() string { return fmt.Sprintf("%s (%s)", r.Detail, r.Code) }
 

@@ -2,6 +2,7 @@ package drafts
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,8 +22,9 @@ const (
 // A realm is a small world in memory: ada holds oak, which her clan may read, and bo holds elm.
 type realm struct {
 	*testing.T
-	pool  *scripts.Pool
-	state *projections.State
+	pool   *scripts.Pool
+	state  *projections.State
+	format rules.Format
 }
 
 func newPool(t *testing.T) *scripts.Pool {
@@ -36,9 +38,9 @@ func newPool(t *testing.T) *scripts.Pool {
 }
 
 func newRealm(t *testing.T, pool *scripts.Pool) realm {
-	r := realm{t, pool, projections.NewState()}
+	r := realm{t, pool, projections.NewState(), rules.Newest}
 	r.must(world.System, &world.CreateWorld{ID: "test",
-		Settings: `{"grid":{"cities":[2,1],"countries":[1,1],"regions":[2,1]},"stats":{"gold":{"min":0}}}`})
+		Settings: `{"grid":{"cities":[2,1],"countries":[1,1],"regions":[2,1]},"stats":{"gold":{"min":0}},"collections":{"offers":{}}}`})
 	r.must(ada.Actor(), &world.Place{Within: spot(oak).Key(), Name: "Oak", Data: `{"gold":5,"rate":0.10}`, Private: `{"plan":"secret"}`,
 		ACL: world.ACL{Read: []world.Principal{world.OwnersClan}}})
 	r.must(bo.Actor(), &world.Place{Within: spot(elm).Key(), Name: "Elm"})
@@ -75,7 +77,7 @@ func (r realm) draft(body string) (draft *Draft) {
 	source := "OAK, ELM, FREE = '" + oak + "', '" + elm + "', '" + free + "'\ndef run(ctx, args):\n  " + body
 	r.must(world.System, &world.StoreBatch{Script: world.Script{Name: "test", ForPlayers: true, Source: source}})
 	err := r.pool.Lend(r.Context(), "test", func(worker *scripts.Worker) error {
-		draft = Make(worker, r.state, Run{Batch: r.state.Batch("test"), Player: ada, Args: `["` + oak + `"]`, Now: now})
+		draft = Make(worker, r.state, Run{Batch: r.state.Batch("test"), Player: ada, Args: `["` + oak + `"]`, Now: now, Format: r.format})
 		return nil
 	})
 	if err != nil {
@@ -117,6 +119,16 @@ func TestCtx(t *testing.T) {
 		`t = ctx.schedule(1.1, "test"); return [ctx.cancel(t), ctx.cancel(t), ctx.cancel("")]`:                  `[true,false,false]`,
 		`ids = [ctx.schedule(0, "test") for _ in range(99)]; return ids == sorted(set(ids))`:                    `true`,
 
+		`ctx.add_member("owls", "cy"); ctx.expel("owls", "bo"); ctx.expel("owls", "dee"); return ctx.clan()["members"]`: `["ada","cy"]`,
+		`ctx.name_leader("owls", "bo"); return ctx.clan()["leader"]`:                                                    `"bo"`,
+		`ctx.expel("owls"); ctx.found_clan("bats"); return [ctx.clan()["id"], ctx.clan("owls")["leader"]]`:              `["bats","bo"]`,
+		`ctx.found_clan("bats", leader="cy"); return ctx.clan("bats")["members"]`:                                       `["cy"]`,
+
+		`ctx.found_clan("bats")`:                                      "invalid",
+		`ctx.found_clan("a/b", "cy")`:                                 "invalid",
+		`ctx.add_member("bats", "cy")`:                                "not_found",
+		`ctx.name_leader("owls", "cy")`:                               "invalid",
+		`ctx.schedule(1, "test", player="a/b")`:                       "invalid",
 		`ctx.edit(OAK, "X"); ctx.reject("too_poor")`:                  "too_poor",
 		`ctx.edit(OAK, "X"); ctx.place(ELM, "X")`:                     "spot_taken",
 		`ctx.place("Map_0,0", "X")`:                                   "map_full",
@@ -179,6 +191,9 @@ func TestWhatMakesADraftStale(t *testing.T) {
 		{`ctx.stats("ada")`, &world.Configure{Patch: `{"stats":{"mana":{}}}`}, true},
 		{`ctx.clan("owls")`, leaves, true},
 		{`ctx.clan(player="bo")`, leaves, true},
+		{`ctx.found_clan("bats", "bo")`, leaves, true},
+		{`ctx.clan("owls")["size"] < 3 and ctx.add_member("owls", "dee")`, joins(cy), true},
+		{`ctx.add_member("owls", "dee")`, joins(cy), false},
 		{`ctx.can(OAK, "read", "bo")`, leaves, true},
 		{`ctx.can(OAK, "read", "cy")`, &world.SetBuddy{Trust: world.Trust{Player: ada, Buddy: cy}, Listed: true}, true},
 		{`pass`, &world.StoreBatch{Script: world.Script{Name: "test", ForPlayers: true, Source: "newer"}}, true},
@@ -208,6 +223,45 @@ func TestADelayIsNeverCutShort(t *testing.T) {
 		draft := newRealm(t, pool).draft(`ctx.schedule(` + seconds + `, "test")`)
 		if got := draft.Commands[0].(*world.Schedule).DelayMillis; got != want {
 			t.Errorf("%s s is %d ms, want %d", seconds, got, want)
+		}
+	}
+}
+
+func TestATimerCountsForThePlayerItNames(t *testing.T) {
+	r := newRealm(t, newPool(t))
+	r.must(world.System, &world.Configure{Patch: `{"max_timers_per_player":1}`})
+	if got := r.commit(r.draft(`[ctx.schedule(1, "test", player=p) for p in (None, "bo", "", "")]`)); got != "null" {
+		t.Fatal(got)
+	}
+	var players []world.PlayerID
+	for timer := range r.state.Timers(world.Timer{}) {
+		players = append(players, timer.Player)
+	}
+	if !slices.Equal(players, []world.PlayerID{ada, bo, "", ""}) {
+		t.Errorf("the timers are for %q", players)
+	}
+	refusal := r.draft(`ctx.schedule(1, "test", player="cy"); ctx.schedule(1, "test", player="bo")`).Refusal()
+	if refusal.Code != world.TimerLimit || strings.Contains(refusal.Detail, `"bo"`) {
+		t.Errorf("ada is told %v", refusal)
+	}
+}
+
+// A node of the first release must be able to decide whatever is proposed while it is a member.
+func TestADraftInTheFirstFormatHoldsNothingNewer(t *testing.T) {
+	pool := newPool(t)
+	for body, want := range map[string]world.Code{
+		`ctx.name_leader("owls", "bo")`:        world.Unavailable,
+		`ctx.schedule(1, "test", player="bo")`: world.Unavailable,
+		`ctx.put("notes", "k", {})`:            world.UnknownCollection,
+		`ctx.record("notes", "k")`:             world.UnknownCollection,
+		`ctx.records("notes")`:                 world.UnknownCollection,
+		`ctx.cancel(ctx.schedule(1, "test", player="ada")); ctx.reject("fine")`: "fine",
+	} {
+		r := newRealm(t, pool)
+		r.format = rules.First
+		draft := r.draft(body)
+		if got := draft.Refusal().Code; got != want || slices.ContainsFunc(draft.Reads, func(read world.Read) bool { return read.Kind > world.ReadSettings }) {
+			t.Errorf("%s gives %s, and reads %v", body, got, draft.Reads)
 		}
 	}
 }

@@ -18,7 +18,10 @@ func TestReleasedMethodsKeepTheirParameters(t *testing.T) {
 		"clan": "id? player? after? limit?", "can": "key right player?",
 		"place": "key name data? private? acl? owner?", "edit": "key name? data? private?", "remove": "key",
 		"transfer": "key owner", "set_acl": "key read? write? manage?", "add_stats": "deltas? player? values?",
-		"schedule": "seconds batch args?", "cancel": "id", "reject": "code detail?",
+		"schedule": "seconds batch args? player?", "cancel": "id", "reject": "code detail?",
+		"record": "collection key", "records": "collection prefix? owner? reverse? after? limit?",
+		"put": "collection key data owner? acl?", "delete": "collection key",
+		"found_clan": "id leader?", "add_member": "clan player?", "expel": "clan player?", "name_leader": "clan player?",
 	} {
 		added, kept := strings.CutPrefix(offered[name]+" ", want+" ")
 		if !kept || strings.Count(added, "?") != len(strings.Fields(added)) {

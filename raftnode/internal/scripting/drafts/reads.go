@@ -15,7 +15,7 @@ import (
 	"example.com/cadastre/raftnode/internal/scripting/claims"
 )
 
-// maxPage is how many cities or members one call lists.
+// maxPage is how many cities, members or records one call lists.
 const maxPage = 1000
 
 func ofCity(spot world.Spot) world.Read { return world.Read{Kind: world.ReadCity, City: spot.Key()} }
@@ -24,13 +24,30 @@ func of[ID ~string](kind world.ReadKind, id ID) world.Read {
 	return world.Read{Kind: kind, ID: string(id)}
 }
 
-// read notes that the outcome depends on a thing, as it was before the script's own writes.
-func (d *Draft) read(thing world.Read) {
-	if d.Needs[thing]&claims.Reads == 0 {
-		d.Needs[thing] |= claims.Reads
-		thing.Version = rules.Version(d.base, thing)
-		d.Reads = append(d.Reads, thing)
+// read notes that the outcome depends on a thing, as it was before the script's own
+// writes. It reports whether that is new.
+func (d *Draft) read(thing world.Read) bool { return d.readUnder(thing, thing) }
+
+// readUnder is read for a thing that is claimed under another name.
+func (d *Draft) readUnder(thing, claim world.Read) bool {
+	if _, noted := d.claimOf[thing]; noted {
+		return false
 	}
+	d.claimOf[thing] = claim
+	d.Needs[claim] |= claims.Reads
+	thing.Version = rules.Version(d.base, thing)
+	d.Reads = append(d.Reads, thing)
+	return true
+}
+
+func (d *Draft) checkReads() error {
+	switch {
+	case len(d.Reads)+d.listed > MaxReads:
+		return fmt.Errorf("a run may read %d cities, players, clans, timers and records, with each list and each record in it", MaxReads)
+	case d.ReadBytes > MaxReadBytes:
+		return fmt.Errorf("a run may read %d MiB of records", MaxReadBytes>>20)
+	}
+	return nil
 }
 
 // answer writes a value for the script. Dicts keep the order of their keys, so it is fixed.

@@ -18,15 +18,21 @@ import (
 	"example.com/cadastre/raftnode/internal/scripting/scripts"
 )
 
+// errNeedsUpgrade makes a timer wait. An entry with its write would be refused, and hold up all timers.
+var errNeedsUpgrade = refusal{quotable: true, Rejection: world.Rejection{Code: world.Unavailable, Detail: "it needs every node to be upgraded"}}
+
 // write has the rules decide a command. If they refuse it, that depends on the
-// things that it would have changed, as if the script had read them.
+// first thing that it would have changed, as if the script had read it.
 func (d *Draft) write(command world.Command, changes ...world.Read) error {
+	if needed, _ := rules.Needs(&world.RunBatch{Commands: []world.Command{command}}); needed > d.Format {
+		return errNeedsUpgrade
+	}
 	result := rules.Draft(d.overlay, rules.Stamp{Format: d.Format, Time: d.Now}, world.Call{Name: d.Batch.Name, Player: d.Player}, command)
 	if result.Rejection != nil {
 		if len(changes) > 0 {
 			d.read(changes[0])
 		}
-		return refusal{*result.Rejection}
+		return refusal{Rejection: *result.Rejection}
 	}
 	for _, thing := range changes {
 		d.Needs[thing] |= claims.Writes
@@ -37,7 +43,7 @@ func (d *Draft) write(command world.Command, changes ...world.Read) error {
 }
 
 // refuse gives a write with a malformed argument the code that its HTTP route would.
-func refuse(err error) error { return refusal{*world.AsRejection(err)} }
+func refuse(err error) error { return refusal{Rejection: *world.AsRejection(err)} }
 
 func (d *Draft) place(a struct {
 	keyArgument
@@ -132,9 +138,10 @@ func (d *Draft) addStats(a struct {
 }
 
 func (d *Draft) schedule(a struct {
-	Seconds world.JSON `json:"seconds" ctx:"required"`
-	Batch   string     `json:"batch" ctx:"required"`
-	Args    world.JSON `json:"args"`
+	Seconds world.JSON      `json:"seconds" ctx:"required"`
+	Batch   string          `json:"batch" ctx:"required"`
+	Args    world.JSON      `json:"args"`
+	Player  *world.PlayerID `json:"player"`
 }) ([]byte, error) {
 	seconds, err := strconv.ParseFloat(string(a.Seconds), 64)
 	if most := world.MaxTimerDelay.Seconds(); err != nil || seconds > most {
@@ -144,8 +151,9 @@ func (d *Draft) schedule(a struct {
 	seconds = max(seconds, 0)
 	// Up to a whole millisecond, as a timer is never early; but 1.1 s is 1100 ms, however its float errs.
 	delay := int64(math.Ceil(math.Round(seconds*1e6) / 1000))
-	if err := rules.CheckTimerLimit(d.overlay, d.Player, d.Timer); err != nil {
-		return nil, refuse(err)
+	player := *cmp.Or(a.Player, &d.Player)
+	if err := rules.CheckTimerLimit(d.overlay, player, d.Timer); err != nil {
+		return nil, refusal{Rejection: *world.AsRejection(err), quotable: player == d.Player}
 	}
 	d.timers++
 	if d.timers == 1 {
@@ -153,6 +161,9 @@ func (d *Draft) schedule(a struct {
 	}
 	id := world.TimerID(scripts.TimerID(d.firstTimer, d.timers))
 	timer := &world.Schedule{ID: id, DelayMillis: delay, Batch: a.Batch, Args: a.Args.OrEmpty()}
+	if player != d.Player {
+		timer.NamesPlayer, timer.Player = true, player
+	}
 	if err := d.write(timer); err != nil {
 		return nil, err
 	}
@@ -203,6 +214,6 @@ func (d *Draft) reject(a struct {
 		return nil, fmt.Errorf("the code %.80q must be 1 to 64 letters, digits, dots, dashes or underscores, such as too_poor", a.Code)
 	}
 	detail := strings.ToValidUTF8(a.Detail[:min(len(a.Detail), maxDetailBytes)], "")
-	return nil, refusal{world.Rejection{Code: a.Code, ByBatch: true,
+	return nil, refusal{Rejection: world.Rejection{Code: a.Code, ByBatch: true,
 		Detail: cmp.Or(detail, fmt.Sprintf("the batch %q refused the call", d.Batch.Name))}}
 }

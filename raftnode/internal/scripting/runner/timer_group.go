@@ -19,6 +19,9 @@ const (
 	groupTimers = 256
 	groupBytes  = 256 << 10
 	groupTime   = 20 * time.Millisecond
+	// A range is checked as it was before the group, with the records that earlier
+	// timers took out of it. More writes could make it too long for the rules to check.
+	groupWrites = drafts.MaxWrites
 )
 
 // A timerGroup is the first few timers that are due in a cursor. Each runs on what those
@@ -37,7 +40,7 @@ func newTimerGroup(loop *timerLoop, in *cursor) *timerGroup {
 
 func (g *timerGroup) compose(ctx context.Context) (p plan, err error) {
 	err = g.node.Read(func(view *projections.View) error {
-		state, began, size, cost := view.Fork(), time.Now(), 0, 0
+		state, began, size, cost, writes := view.Fork(), time.Now(), 0, 0, 0
 		cutoff := min(g.cutoff, clock.Now())
 		for place, taken := range g.cursor.scan(&view.State) {
 			if place.Due >= cutoff || view.Settings().Paused || began.Before(g.cursor.waitsUntil) {
@@ -50,11 +53,13 @@ func (g *timerGroup) compose(ctx context.Context) (p plan, err error) {
 					return err
 				}
 				if draft != nil {
-					p.drafts, size, cost = append(p.drafts, draft), size+draft.Size(), cost+draft.Cost
+					p.drafts = append(p.drafts, draft)
+					size, cost, writes = size+draft.Size(), cost+draft.Cost+draft.ReadBytes, writes+len(draft.Commands)
 				}
 			}
+			full := len(p.drafts) == groupTimers || size > groupBytes || cost > rules.MaxEntryCost || writes > groupWrites
 			// Passing over timers takes time too, but the cursor's first one is always tried.
-			if len(p.drafts) == groupTimers || size > groupBytes || cost > rules.MaxEntryCost || len(g.costs) > 0 && time.Since(began) > groupTime {
+			if full || len(g.costs) > 0 && time.Since(began) > groupTime {
 				break
 			}
 		}
@@ -140,12 +145,16 @@ func (p *plan) combine(base *projections.State) {
 	}
 	p.needs = claims.Needs{}
 	var reads []world.Read
+	noted := map[world.Read]bool{}
 	for _, draft := range p.drafts {
 		for thing, use := range draft.Needs {
-			unread := p.needs[thing]&claims.Reads == 0
 			p.needs[thing] |= use
-			if unread && use&claims.Reads != 0 {
-				thing.Version = base.Version(thing)
+		}
+		for _, thing := range draft.Reads {
+			thing.Version = 0
+			if !noted[thing] {
+				noted[thing] = true
+				thing.Version = rules.Version(base, thing)
 				reads = append(reads, thing)
 			}
 		}
