@@ -107,13 +107,13 @@ func IdempotencyKey(key string) CallOption {
 	return func(r *request) { r.idempotencyKey = key }
 }
 
-// IfMatch makes a write to a city, a batch or the settings fail with [ErrVersionMismatch]
-// unless that still has this [City.ETag], [Batch.ETag] or [Settings.ETag].
+// IfMatch makes a write to a city, a record, a batch or the settings fail with [ErrVersionMismatch]
+// unless that still has this [City.ETag], [Record.ETag], [Batch.ETag] or [Settings.ETag].
 func IfMatch(etag string) CallOption {
 	return func(r *request) { r.header.Set("If-Match", etag) }
 }
 
-// IfAbsent makes [Client.PutBatch] fail with [ErrVersionMismatch] if the batch exists.
+// IfAbsent makes [Client.PutRecord] or [Client.PutBatch] fail with [ErrVersionMismatch] if there is one already.
 func IfAbsent() CallOption {
 	return func(r *request) {
 		if r.changes {

@@ -14,7 +14,7 @@ import (
 
 // The calls here need an auditor's or an admin's token, but for the checkpoint and its key.
 
-// At makes [Client.Map], [Client.City], [Client.Area], [Client.Player], [Client.PlayerCities] or
+// At makes [Client.Map], [Client.City], [Client.Area], [Client.Player], [Client.PlayerCities], [Client.Record] or
 // [Client.Stats] read the view as it was after that event. Other reads fail with [ErrInvalid].
 func At(seq uint64) CallOption { return at(strconv.FormatUint(seq, 10)) }
 
@@ -41,6 +41,11 @@ type Event struct {
 	Owner  string `json:"owner"`
 	From   string `json:"from"`
 	Player string `json:"player"`
+	// Collection and Record, which is the key, are set in the events of a record. So are Owner and From.
+	Collection string `json:"collection"`
+	Record     string `json:"record"`
+	// Batch is set in the events that a batch caused.
+	Batch string `json:"batch"`
 	// Erased means that the event had text, which is gone.
 	Erased bool `json:"erased"`
 	// Leaf is the bytes that the Merkle tree hashes.
@@ -55,6 +60,10 @@ type EventFilter struct {
 	Key    string // of a city, or of a map for all cities under it
 	Player string // the actor, the owner, the former owner or the player concerned
 	Type   string
+	// Collection picks the events of its records, and Record those of the one with that key.
+	Collection string
+	Record     string
+	Batch      string // the runs of this batch, and the events that they caused
 }
 
 // Events yields the matching events in order, page by page, up to the newest. An error ends it.
@@ -66,12 +75,10 @@ func (c *Client) Events(ctx context.Context, filter EventFilter, options ...Call
 	}
 	return func(yield func(Event, error) bool) {
 		for last := (page{Next: filter.After, More: true}); last.More; {
-			query := url.Values{"after": {strconv.FormatUint(last.Next, 10)}}
-			for name, value := range map[string]string{"key": filter.Key, "player": filter.Player, "type": filter.Type} {
-				if value != "" {
-					query.Set(name, value)
-				}
-			}
+			query := queryOf(map[string]string{
+				"after": strconv.FormatUint(last.Next, 10), "key": filter.Key, "player": filter.Player, "type": filter.Type,
+				"collection": filter.Collection, "record": filter.Record, "batch": filter.Batch,
+			})
 			var err error
 			if last, err = call[page](ctx, c, newRead("/v1/events", query, options...)); err != nil {
 				yield(Event{}, err)

@@ -10,20 +10,22 @@ import (
 
 // Settings are the replicated settings of a world.
 type Settings struct {
-	Grid               Grid                      `json:"grid"`
-	MaxCitiesPerPlayer int                       `json:"max_cities_per_player"`
-	PlayerWrites       []string                  `json:"player_writes"`
-	MaxTimersPerPlayer int                       `json:"max_timers_per_player,omitzero"`
-	Paused             bool                      `json:"paused,omitzero"`
-	WritesPerSecond    float64                   `json:"writes_per_second"`
-	GuestLoginsPerHour float64                   `json:"guest_logins_per_hour"`
-	TokensNotBefore    *time.Time                `json:"tokens_not_before"`
-	AnonymousReads     bool                      `json:"anonymous_reads"`
-	Guests             bool                      `json:"guests"`
-	Candybox           bool                      `json:"candybox"`
-	UpdateInterval     float64                   `json:"update_interval"` // seconds
-	Stats              map[string]StatSettings   `json:"stats"`
-	Derived            map[string]DerivedSetting `json:"derived"`
+	Grid               Grid                          `json:"grid"`
+	MaxCitiesPerPlayer int                           `json:"max_cities_per_player"`
+	PlayerWrites       []string                      `json:"player_writes"`
+	MaxTimersPerPlayer int                           `json:"max_timers_per_player,omitzero"`
+	Paused             bool                          `json:"paused,omitzero"`
+	WritesPerSecond    float64                       `json:"writes_per_second"`
+	GuestLoginsPerHour float64                       `json:"guest_logins_per_hour"`
+	TokensNotBefore    *time.Time                    `json:"tokens_not_before"`
+	AnonymousReads     bool                          `json:"anonymous_reads"`
+	Guests             bool                          `json:"guests"`
+	Candybox           bool                          `json:"candybox"`
+	UpdateInterval     float64                       `json:"update_interval"` // seconds
+	Stats              map[string]StatSettings       `json:"stats"`
+	Derived            map[string]DerivedSetting     `json:"derived"`
+	Collections        map[string]CollectionSettings `json:"collections,omitzero"`
+	MapReads           string                        `json:"map_reads,omitzero"` // "anyone" or "owners"
 	// JSON is the document as the node sent it, with any settings newer than this package.
 	JSON json.RawMessage `json:"-"`
 	// ETag is for [IfMatch].
@@ -34,9 +36,17 @@ type Settings struct {
 type StatSettings struct {
 	Leaderboard  bool         `json:"leaderboard,omitzero"`
 	ServerOnly   bool         `json:"server_only,omitzero"`
+	Private      bool         `json:"private,omitzero"`
 	Min          *json.Number `json:"min,omitzero"`
 	Max          *json.Number `json:"max,omitzero"`
 	MaxPerSecond *json.Number `json:"max_per_second,omitzero"`
+}
+
+// CollectionSettings describe one collection of records. In a patch, what is zero or nil is left as it is.
+type CollectionSettings struct {
+	Read         string `json:"read,omitzero"` // "acl" or "anyone"
+	PlayerWrites bool   `json:"player_writes,omitzero"`
+	MaxPerPlayer *int   `json:"max_per_player,omitzero"`
 }
 
 // A DerivedSetting defines a figure: one stat divided by another or, without

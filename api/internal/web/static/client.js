@@ -30,17 +30,25 @@
  *   data: Data | null, private?: Data, acl?: ACL, erased?: boolean}} CityView
  * @typedef {{seq: number, time: string, type: string, key: string, owner: string | null, from?: string | null,
  *   name?: string | null, data?: Data | null}} Change
+ * @typedef {{collection: string, key: string, version: number, owner: string | null, data: Data | null, acl?: ACL,
+ *   erased?: boolean}} GameRecord
+ * @typedef {{data: Data, owner?: string | null, acl?: ACL}} RecordContent An owner or ACL that is left out stays.
+ * @typedef {{prefix?: string, owner?: string, reverse?: boolean, after?: string, limit?: number}} RecordRange
+ * @typedef {{op: "place" | "edit" | "remove" | "transfer" | "stats" | "put" | "patch" | "delete"} & Data} Command
+ * @typedef {{after?: number, limit?: number, key?: string, player?: string, type?: string, collection?: string,
+ *   record?: string, batch?: string}} EventFilter
  * @typedef {{seq: number, players: number, totals: Record<string, string>, derived: Record<string, number>}} Stats
  * @typedef {{rank: number, player: string, value: string}} LeaderboardEntry
  * @typedef {{id: string, clan: string | null, banned: boolean, cities: string[], next?: string,
  *   stats: Record<string, string>}} Player
  * @typedef {Record<string, number | bigint | string | boolean>} Counters
  * @typedef {Pick<Storage, "getItem" | "setItem">} Store
- * @typedef {Record<string, string | number | undefined>} Query
+ * @typedef {Record<string, string | number | boolean | undefined>} Query
  * @typedef {{signal?: AbortSignal}} Cancel
  * @typedef {Cancel & {at?: number | string}} ReadOptions `at` is an event's number or an RFC 3339 time, for auditors.
- * @typedef {Cancel & {ifMatch?: string, idempotencyKey?: string | null}} WriteOptions
- *   `ifMatch` is a view's `etag`. The idempotency key is random unless given; null sends none.
+ * @typedef {Cancel & {ifMatch?: string, ifAbsent?: boolean, idempotencyKey?: string | null}} WriteOptions
+ *   `ifMatch` is a view's `etag`, and with `ifAbsent` a write only creates. The idempotency key is random unless
+ *   given; null sends none.
  * @typedef {WriteOptions & {query?: Query, body?: unknown}} RequestOptions
  * @typedef {Cancel & {onStatus?: (status: "live" | "reconnecting") => void,
  *   onError?: (error: CadastreError) => void}} WatchOptions `onError` is called when a watch ends for good.
@@ -136,20 +144,15 @@ export class Cadastre {
    * @param {string} key @param {ReadOptions} [options] @returns {Promise<MapView>}
    */
   map(key, options) {
-    return this.#view(key, options);
+    return this.#view(mapPath(key), options);
   }
 
   /**
    * Reads a city. A free spot is null.
    * @param {string} key @param {ReadOptions} [options] @returns {Promise<CityView | null>}
    */
-  async city(key, options) {
-    try {
-      return await this.#view(key, options);
-    } catch (error) {
-      if (error instanceof CadastreError && error.code === "not_found") return null;
-      throw error;
-    }
+  city(key, options) {
+    return this.#view(mapPath(key), options).catch(nullIfNotFound);
   }
 
   /**
@@ -191,6 +194,66 @@ export class Cadastre {
   /** @param {string} key @param {ACL} acl @param {WriteOptions} [options] @returns {Promise<Written>} */
   setACL(key, acl, options) {
     return this.request("PUT", `${mapPath(key)}/acl`, { ...options, body: acl });
+  }
+
+  /**
+   * Reads a record. One that does not exist, or that the caller may not read, is null.
+   * @param {string} collection @param {string} key @param {ReadOptions} [options]
+   * @returns {Promise<(GameRecord & Stamp) | null>}
+   */
+  async record(collection, key, options) {
+    return this.#view(recordPath(collection, key), options).catch(nullIfNotFound);
+  }
+
+  /**
+   * Reads a page of records, in the order of their keys. If there are more, pass `next` as `after`.
+   * Unless anyone may read the collection, a player gets only their own.
+   * @param {string} collection @param {RecordRange & Cancel} [options]
+   * @returns {Promise<{records: GameRecord[], next?: string}>}
+   */
+  records(collection, { signal, ...query } = {}) {
+    return this.request("GET", `/v1/records/${encodeURIComponent(collection)}`, { query, signal });
+  }
+
+  /**
+   * Creates a record, or replaces its data.
+   * @param {string} collection @param {string} key @param {RecordContent} content @param {WriteOptions} [options]
+   * @returns {Promise<{seq: number}>}
+   */
+  async putRecord(collection, key, content, options) {
+    return this.request("PUT", recordPath(collection, key), { ...options, body: content });
+  }
+
+  /**
+   * Applies a merge patch to a record's data.
+   * @param {string} collection @param {string} key @param {Data} patch @param {WriteOptions} [options]
+   * @returns {Promise<{seq: number}>}
+   */
+  async patchRecord(collection, key, patch, options) {
+    return this.request("PATCH", recordPath(collection, key), { ...options, body: { data: patch } });
+  }
+
+  /** @param {string} collection @param {string} key @param {WriteOptions} [options] @returns {Promise<{seq: number}>} */
+  async deleteRecord(collection, key, options) {
+    return this.request("DELETE", recordPath(collection, key), options);
+  }
+
+  /**
+   * Carries out up to 1,000 commands in order, for a server. A result with a `code` is that command's
+   * refusal. With `atomic`, one refusal undoes all and is thrown.
+   * @param {Command[]} commands @param {WriteOptions & {atomic?: boolean}} [options]
+   * @returns {Promise<{seq: number, results: {seq?: number, key?: string, code?: string, detail?: string}[]}>}
+   */
+  commands(commands, { atomic, ...options } = {}) {
+    return this.request("POST", "/v1/commands", { ...options, body: { commands, atomic } });
+  }
+
+  /**
+   * Reads a page of history, for auditors. Pass `next` as `after` to read on.
+   * @param {EventFilter & Cancel} [options] @returns {Promise<{events: Data[], next: number, more: boolean}>}
+   */
+  events({ signal, ...query } = {}) {
+    return this.request("GET", "/v1/events", { query, signal });
   }
 
   /**
@@ -281,9 +344,9 @@ export class Cadastre {
     return new StatsTracker(this, this.#storage, key, readCounters, options);
   }
 
-  /** @param {string} key @param {ReadOptions} [options] */
-  async #view(key, { at, signal } = {}) {
-    const { body, headers } = await this.#connection.send("GET", mapPath(key), { query: { at }, signal });
+  /** @param {string} path @param {ReadOptions} [options] */
+  async #view(path, { at, signal } = {}) {
+    const { body, headers } = await this.#connection.send("GET", path, { query: { at }, signal });
     return stamped(body, headers);
   }
 }
@@ -302,6 +365,19 @@ function callerOf(token) {
 /** @param {string} key */
 function mapPath(key) {
   return `/v1/maps/${encodeURIComponent(key)}`;
+}
+
+/** @param {string} collection @param {string} key */
+function recordPath(collection, key) {
+  // A URL drops these from its path, however they are escaped.
+  if (["", ".", ".."].includes(key)) throw new CadastreError(422, "invalid", `"${key}" cannot be a record's key`);
+  return `/v1/records/${encodeURIComponent(collection)}/${encodeURIComponent(key)}`;
+}
+
+/** @param {unknown} error */
+function nullIfNotFound(error) {
+  if (error instanceof CadastreError && error.code === "not_found") return null;
+  throw error;
 }
 
 /** @param {any} view @param {Headers} headers */
@@ -338,11 +414,12 @@ class Connection {
    * key, so a write whose answer was lost is applied once.
    * @param {string} method @param {string} path @param {RequestOptions} [options]
    */
-  async send(method, path, { query, body, ifMatch, signal, idempotencyKey = randomID() } = {}) {
+  async send(method, path, { query, body, ifMatch, ifAbsent, signal, idempotencyKey = randomID() } = {}) {
     const reads = method === "GET";
     const json = body === undefined ? undefined : stringifyJSON(body);
     const headers = new Headers(json ? { "Content-Type": "application/json" } : {});
     if (ifMatch) headers.set("If-Match", ifMatch);
+    if (!reads && ifAbsent) headers.set("If-None-Match", "*");
     if (!reads && idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
     let maybeApplied = false;
     for (let attempt = 1; ; attempt++) {

@@ -139,3 +139,24 @@ test("the stats are pushed, and ranked", async (t) => {
   assert.equal((await admin.stats()).totals.fame, "3");
   assert.deepEqual((await admin.leaderboard("fame", { limit: 1 }))[0], { rank: 1, player: "star", value: "3" });
 });
+
+test("a player keeps records, which a stranger cannot tell from none", async () => {
+  await admin.request("PATCH", "/v1/config", { body: { collections: { notes: { player_writes: true } } } });
+  const [ada, bo] = [new Cadastre({ url, token: await tokenFor("ada") }), new Cadastre({ url, token: await tokenFor("bo") })];
+  const { seq } = await ada.putRecord("notes", "ada/plan", { data: { gold: 2n ** 60n } }, { ifAbsent: true });
+  await assert.rejects(ada.putRecord("notes", "ada/plan", { data: {} }, { ifAbsent: true }), { code: "version_mismatch" });
+  const { etag } = await ada.record("notes", "ada/plan");
+  await ada.patchRecord("notes", "ada/plan", { wood: 1 }, { ifMatch: etag });
+  await assert.rejects(ada.deleteRecord("notes", "ada/plan", { ifMatch: etag }), { code: "version_mismatch" });
+  assert.deepEqual((await ada.records("notes")).records.map((record) => record.data), [{ gold: 2n ** 60n, wood: 1 }]);
+  assert.equal(await bo.record("notes", "ada/plan"), null);
+  await assert.rejects(bo.record("diary", "bo/plan"), { code: "unknown_collection" });
+  await assert.rejects(ada.deleteRecord("notes", ".."), { code: "invalid" });
+
+  const remove = { op: "delete", collection: "notes", key: "ada/plan" };
+  await assert.rejects(admin.commands([remove, remove], { atomic: true }), { code: "not_found" });
+  assert.deepEqual((await admin.commands([remove, remove])).results.map((result) => result.code), [undefined, "not_found"]);
+  const { events } = await admin.events({ collection: "notes", record: "ada/plan" });
+  assert.deepEqual(events.map((event) => event.type), ["record_put", "record_edited", "record_deleted"]);
+  assert.deepEqual((await admin.record("notes", "ada/plan", { at: seq })).data, { gold: 2n ** 60n });
+});
