@@ -194,3 +194,8 @@ func (s *State) digestFillings(d *digest.Hasher) {
 		d.Fact("filling", d.Fields().Text(filling.Stat).Text(string(filling.Through)))
 	}
 }
+
+// forgetRankings takes a player who is in no clan off every leaderboard, and drops their gains.
+func (s *State) forgetRankings(player world.PlayerID, share Share) { //nolint:unused // for the erasure of everything
+	s.rank(player, share, s.ranked, false)
+}
