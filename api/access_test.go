@@ -9,7 +9,11 @@ import (
 	"testing"
 )
 
-const oakford = "/v1/maps/Map_0,0_0,0_0,0"
+const (
+	oakford     = "/v1/maps/Map_0,0_0,0_0,0"
+	adasNote    = "/v1/records/notes/ada%2Fplan"
+	collections = `{"collections":{"notes":{"read":"anyone","player_writes":true},"inbox":{}}}`
+)
 
 // permitted says who gets through each route. "ada" owns Oakford and leads the
 // clan "oaks"; "bo" is any other player. "open" is nobody while anonymous_reads is on.
@@ -27,6 +31,15 @@ var permitted = []struct{ route, path, body, who string }{
 	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1&at=2", "", "auditor admin"},
 	{"GET /v1/cities", "", "", "server auditor admin"},
 	{"POST /v1/commands", "", `{"commands":[]}`, "server admin"},
+
+	{"PUT /v1/records/{collection}/{key}", adasNote, `{"data":{}}`, "ada server admin"},
+	{"PUT /v1/records/{collection}/{key}", adasNote, `{"data":{},"owner":"ada"}`, "server admin"},
+	{"GET /v1/records/{collection}/{key}", adasNote, "", "open ada bo server auditor admin"},
+	{"GET /v1/records/{collection}/{key}", adasNote + "?at=2100-01-01T00:00:00Z", "", "auditor admin"},
+	{"GET /v1/records/{collection}", "/v1/records/notes", "", "open ada bo server auditor admin"},
+	{"GET /v1/records/{collection}", "/v1/records/inbox?owner=ada", "", "ada server auditor admin"},
+	{"PATCH /v1/records/{collection}/{key}", adasNote, `{"data":{"a":1}}`, "ada server admin"},
+	{"DELETE /v1/records/{collection}/{key}", adasNote, "", "ada server admin"},
 
 	{"POST /v1/tokens", "", `{"player":"cy"}`, "server admin"},
 	{"POST /v1/guests", "", `{"device":"0123456789012345678901"}`, "nobody ada bo server auditor admin"},
@@ -90,6 +103,7 @@ func TestEveryRoleAgainstEveryRoute(t *testing.T) {
 		s.do("ada", "POST /v1/clans", `{"id":"oaks"}`).is(201)
 		s.do("admin", "PUT /v1/batches/open?callable_by=players", idleScript).is(200)
 		s.do("admin", "PUT /v1/batches/closed", idleScript).is(200)
+		s.do("admin", "PATCH /v1/config", collections).is(200)
 		for _, rule := range permitted {
 			method, path, _ := strings.Cut(rule.route, " ")
 			if rule.path != "" {
@@ -117,6 +131,9 @@ func TestEveryRoleAgainstEveryRoute(t *testing.T) {
 				}
 				if !holds {
 					t.Errorf("%s %s %s gave %d; it is for %v", who, method, path, response.StatusCode, allowed)
+				}
+				if method == http.MethodDelete && path == adasNote && response.StatusCode == http.StatusOK {
+					s.do("server", "PUT "+adasNote, `{"data":{},"owner":"ada"}`).is(200)
 				}
 				if method == http.MethodDelete && path == oakford && response.StatusCode == http.StatusOK {
 					s.do("ada", "POST "+oakford, `{"name":"Oakford"}`).is(201)

@@ -43,6 +43,7 @@ func TestEveryInputAgainstEveryRoute(t *testing.T) {
 	s.do("ada", "POST "+oakford, `{"name":"Oakford"}`).is(201)
 	s.do("ada", "POST /v1/clans", `{"id":"oaks"}`).is(201)
 	s.do("admin", "PUT /v1/batches/open", idleScript).is(200)
+	s.do("admin", "PATCH /v1/config", collections).is(200)
 	declared, known := map[string]api.Inputs{}, map[string]bool{"_": true, "v": true}
 	for route, inputs := range api.RouteInputs() {
 		declared[inBraces(route)] = inputs
@@ -111,7 +112,7 @@ func TestWhatWouldGiveAWrongAnswerIsRefused(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
 	for path, named := range map[string]string{
-		"/v1/events?batch=x": "batch", "/v1/events?from=2": "from", "/v1/events?player=ada&player=bo": "twice", "/v1/events?player=%zz": "URL-encoded",
+		"/v1/events?state=failed": "state", "/v1/audit?collection=notes": "collection", "/v1/cities?owner=ada": "owner", "/v1/events?from=2": "from", "/v1/events?player=ada&player=bo": "twice", "/v1/events?player=%zz": "URL-encoded",
 		"/v1/cities?player=ada": "player", "/v1/cities?limit=5": "limit", "/v1/audit?after=5": "after", "/v1/leaderboards/score?after=10": "after",
 		"/v1/stats?player=ada": "player", "/v1/maps/Map/stream?type=city_placed": "type", "/v1/checkpoint?size=1": "size",
 		"/v1/digest?at=1": "audit replay", "/v1/stats?at=1;x": "1;x", "/v1/config?%61t=1": "at",

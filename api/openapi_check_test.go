@@ -47,6 +47,7 @@ func loadReference() *reference {
 			route := &routers.Route{Spec: doc, Path: path, PathItem: item, Method: method, Operation: operation}
 			ref.operations[method+" "+path] = route
 			pattern := strings.Replace(path, "{file}", "{file...}", 1)
+			pattern = strings.Replace(pattern, "{collection}/{key}", "{collection}/{key...}", 1)
 			if path == "/" {
 				pattern = "/{$}"
 			}
