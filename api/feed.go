@@ -1,7 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"iter"
+	"slices"
 	"sync"
 	"weak"
 
@@ -17,7 +20,11 @@ const (
 	maxFeedLag = 100_000
 )
 
-// A feed follows the log once for all watchers of maps, and renders each change once.
+// areaTile is the size of the tiles by which the feed finds the areas near a city. An area touches 25 at most.
+var areaTile = world.Size{32, 32}
+
+// A feed follows the log once for all streams of changes, and renders each change once in each form.
+// An event costs it by the topics that it concerns, however many others are watched.
 // It never waits for a watcher, and the state machine never waits for it.
 type feed struct {
 	// withStore is called under mu, so that the feed never goes back to a former store.
@@ -25,48 +32,108 @@ type feed struct {
 	mu        sync.Mutex
 	store     storeID
 	seq       world.Seq // all changes up to it have been distributed
-	watchers  map[world.Key]map[*watcher]struct{}
-	wanted    chan struct{} // wakes a feed that had no watchers
+	hidden    bool      // map_reads hid the map at seq
+	watchers  sets[topic, *watcher]
+	areas     sets[world.Position, area] // those that are watched, by each tile that they touch
+	wanted    chan struct{}              // wakes a feed that had no watchers
 }
 
-// A watcher gets the changes under its key that come after from. If its queue
+// sets holds a set under each key, and keeps no empty one.
+type sets[K, V comparable] map[K]map[V]struct{}
+
+func (s sets[K, V]) add(key K, value V) {
+	if s[key] == nil {
+		s[key] = map[V]struct{}{}
+	}
+	s[key][value] = struct{}{}
+}
+
+func (s sets[K, V]) remove(key K, value V) {
+	delete(s[key], value)
+	if len(s[key]) == 0 {
+		delete(s, key)
+	}
+}
+
+// A watcher gets the changes of its topic that come after from. If its queue
 // fills, the feed closes it. The watcher then reads the rest from the log, and joins again.
 type watcher struct {
-	key   world.Key
+	topic topic
 	from  world.Seq
 	queue chan *changeGroup
 }
 
-// A changeGroup is consecutive changes under one key, shared by all who watch that key.
+// A changeGroup is consecutive changes of one topic, shared by all who watch that topic.
 type changeGroup struct {
 	eventGroup
 	bytes int
 	last  world.Seq
+	// restricted has, by their index, the events that only some may know of. public is then all the others.
+	restricted map[int]*insiders
+	public     eventGroup
 }
 
-func (g *changeGroup) add(change event, seq world.Seq) {
+// add appends a change. If only is not nil, nobody else may know of it.
+func (g *changeGroup) add(change event, seq world.Seq, only *insiders) {
+	switch {
+	case only != nil && g.restricted == nil:
+		g.restricted, g.public.events = map[int]*insiders{len(g.events): only}, slices.Clone(g.events)
+	case only != nil:
+		g.restricted[len(g.events)] = only
+	case g.restricted != nil:
+		g.public.events = append(g.public.events, change)
+	}
 	g.events, g.last = append(g.events, change), seq
 	g.bytes += len(change.id) + len(change.data)
+}
+
+// shareOf returns the events that an actor may know of, in a group that has restricted ones.
+func (g *changeGroup) shareOf(store *projections.Store, actor world.Actor) (*eventGroup, error) {
+	var known []int
+	for index, only := range g.restricted {
+		included, err := only.include(store, actor)
+		if err != nil {
+			return nil, err
+		}
+		if included {
+			known = append(known, index)
+		}
+	}
+	switch len(known) {
+	case 0:
+		return &g.public, nil
+	case len(g.restricted):
+		return &g.eventGroup, nil
+	}
+	share := &eventGroup{}
+	for index, change := range g.events {
+		if g.restricted[index] == nil || slices.Contains(known, index) {
+			share.events = append(share.events, change)
+		}
+	}
+	return share, nil
 }
 
 func (g *changeGroup) full() bool { return g.bytes >= changeGroupBytes }
 
 func newFeed(withStore storeAccess) *feed {
-	return &feed{withStore: withStore, watchers: map[world.Key]map[*watcher]struct{}{}, wanted: make(chan struct{}, 1)}
+	return &feed{withStore: withStore, watchers: sets[topic, *watcher]{}, areas: sets[world.Position, area]{}, wanted: make(chan struct{}, 1)}
 }
 
 // join adds a watcher whose from is the store's newest event.
-func (f *feed) join(key world.Key) (*watcher, error) {
+func (f *feed) join(t topic) (*watcher, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.withStore(f.advance); err != nil {
 		return nil, err
 	}
-	w := &watcher{key, f.seq, make(chan *changeGroup, queuedGroups)}
-	if f.watchers[key] == nil {
-		f.watchers[key] = map[*watcher]struct{}{}
+	w := &watcher{t, f.seq, make(chan *changeGroup, queuedGroups)}
+	f.watchers.add(t, w)
+	if a, isArea := t.(area); isArea {
+		for tile := range a.tiles(areaTile) {
+			f.areas.add(tile, a)
+		}
 	}
-	f.watchers[key][w] = struct{}{}
 	select {
 	case f.wanted <- struct{}{}:
 	default:
@@ -81,13 +148,15 @@ func (f *feed) leave(w *watcher) {
 }
 
 func (f *feed) drop(w *watcher) {
-	if _, watching := f.watchers[w.key][w]; !watching {
+	if _, watching := f.watchers[w.topic][w]; !watching {
 		return
 	}
 	close(w.queue)
-	delete(f.watchers[w.key], w)
-	if len(f.watchers[w.key]) == 0 {
-		delete(f.watchers, w.key)
+	f.watchers.remove(w.topic, w)
+	if a, isArea := w.topic.(area); isArea && f.watchers[a] == nil {
+		for tile := range a.tiles(areaTile) {
+			f.areas.remove(tile, a)
+		}
 	}
 }
 
@@ -115,6 +184,11 @@ func (f *feed) run(ctx context.Context, changed func() <-chan struct{}) {
 // one, it drops all watchers, who join again and get any error from their own read.
 func (f *feed) advance(store *projections.Store) error {
 	id, newest := weak.Make(store), store.Seq()
+	// A stream that ended only at its next change would give that change away.
+	hidden := store.Settings().MapReads == world.ReadByOwners
+	if hidden && !f.hidden {
+		f.dropWhere(showsMap)
+	}
 	switch {
 	case id != f.store:
 		f.dropAll()
@@ -126,21 +200,25 @@ func (f *feed) advance(store *projections.Store) error {
 			f.dropAll()
 		}
 	}
-	f.store, f.seq = id, newest
+	f.store, f.seq, f.hidden = id, newest, hidden
 	return nil
 }
 
-func (f *feed) dropAll() {
-	for _, watchers := range f.watchers {
-		for w := range watchers {
-			f.drop(w)
+func (f *feed) dropAll() { f.dropWhere(func(topic) bool { return true }) }
+
+func (f *feed) dropWhere(picks func(topic) bool) {
+	for t, watchers := range f.watchers {
+		if picks(t) {
+			for w := range watchers {
+				f.drop(w)
+			}
 		}
 	}
 }
 
 // distribute renders the changes after f.seq, and queues them for their watchers.
 func (f *feed) distribute(store *projections.Store, upTo world.Seq) error {
-	groups := map[world.Key]*changeGroup{}
+	groups := map[topic]*changeGroup{}
 	for record, err := range store.EventLog().Scan(f.seq) {
 		if err != nil {
 			return err
@@ -149,41 +227,82 @@ func (f *feed) distribute(store *projections.Store, upTo world.Seq) error {
 		if err != nil {
 			return err
 		}
-		city := logged.Change.About().City
-		var change event // rendered for the first key that has a watcher
-		for level := world.LevelWorld; level <= world.LevelCity && city.Level() == world.LevelCity; level++ {
-			key := city.Up(level)
-			if f.watchers[key] == nil {
-				continue
-			}
-			if change.data == nil {
-				if change, err = renderChange(store.World().Epoch, &logged); err != nil {
-					return err
-				}
-			}
-			group := groups[key]
-			if group == nil {
-				group = &changeGroup{}
-				groups[key] = group
-			}
-			group.add(change, logged.Seq)
-			if group.full() {
-				f.deliver(key, group)
-				delete(groups, key)
-			}
+		if err := f.addToGroups(store, &logged, groups); err != nil {
+			return err
 		}
 		if logged.Seq == upTo {
 			break
 		}
 	}
-	for key, group := range groups {
-		f.deliver(key, group)
+	for t, group := range groups {
+		f.deliver(t, group)
 	}
 	return nil
 }
 
-func (f *feed) deliver(key world.Key, group *changeGroup) {
-	for w := range f.watchers[key] {
+// addToGroups adds an event to the group of each watched topic that shows it, and delivers those that it fills.
+func (f *feed) addToGroups(store *projections.Store, e *world.Event, groups map[topic]*changeGroup) error {
+	var rendered [formCount]struct {
+		event
+		only *insiders
+	}
+	grid := store.Settings().Grid
+	for t := range f.topicsNear(e.Change.About(), grid) {
+		in := formOf(t, e, grid)
+		if in == notShown {
+			continue
+		}
+		change := &rendered[in]
+		if change.data == nil {
+			var badEvent, badRead error
+			change.event, badEvent = renderChange(store, e, in)
+			change.only, badRead = insidersOf(store, e, in)
+			if err := cmp.Or(badEvent, badRead); err != nil {
+				return err
+			}
+		}
+		group := groups[t]
+		if group == nil {
+			group = &changeGroup{}
+			groups[t] = group
+		}
+		group.add(change.event, e.Seq, change.only)
+		if group.full() {
+			f.deliver(t, group)
+			delete(groups, t)
+		}
+	}
+	return nil
+}
+
+// topicsNear yields, once each, the watched topics that may show an event about a subject.
+func (f *feed) topicsNear(about world.Subject, grid world.Grid) iter.Seq[topic] {
+	return func(yield func(topic) bool) {
+		if f.watchers[about.Player] != nil && !yield(about.Player) {
+			return
+		}
+		if about.Other != about.Player && f.watchers[about.Other] != nil && !yield(about.Other) {
+			return
+		}
+		if about.City.Level() != world.LevelCity {
+			return
+		}
+		for level := range world.LevelCity + 1 {
+			if key := about.City.Up(level); f.watchers[key] != nil && !yield(key) {
+				return
+			}
+		}
+		at := grid.Position(about.City.Spot())
+		for a := range f.areas[tileOf(at, areaTile)] {
+			if a.holds(at) && !yield(a) {
+				return
+			}
+		}
+	}
+}
+
+func (f *feed) deliver(t topic, group *changeGroup) {
+	for w := range f.watchers[t] {
 		select {
 		case w.queue <- group:
 		default:

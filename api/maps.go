@@ -1,9 +1,7 @@
 package api
 
 import (
-	"cmp"
 	"io"
-	"math"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -18,6 +16,17 @@ func (c *call) mapKey() (world.Key, error) {
 	return key, c.store.Settings().Grid.Check(key)
 }
 
+// checkSeesMap refuses a caller whom map_reads keeps from knowing where others' cities are.
+func (c *call) checkSeesMap(settings *world.Settings) error {
+	if settings.MapReads == world.ReadByOwners && !staff.has(c.actor.Role) {
+		return errMapHidden
+	}
+	return nil
+}
+
+var errMapHidden = world.Reject(world.Forbidden,
+	"this world has map_reads set to owners, so a player sees only the counts of the world and its regions, and the cities on which they hold a right")
+
 var _ = addRoute(get, "/v1/maps/:key", readers, summaryRead.honouring("at "+preconditions), readMap)
 
 func readMap(c *call) (answer, error) {
@@ -30,6 +39,9 @@ func readMap(c *call) (answer, error) {
 	}
 	if key.Level() == world.LevelCity {
 		return readCity(c, key.Spot())
+	}
+	if err := c.checkSeesMap(c.store.Settings()); err != nil && key.Level() == world.LevelCountry {
+		return answer{}, err
 	}
 	page, err := c.store.Map(key)
 	if err != nil {
@@ -52,49 +64,6 @@ func readCity(c *call, spot world.Spot) (answer, error) {
 		return c.pageAnswer(page, "-private")
 	}
 	return c.pageAnswer(page, "")
-}
-
-// An areaCity is what anyone may see of a city in an area.
-type areaCity struct {
-	Key      world.Spot     `json:"key"`
-	Position world.Position `json:"position"`
-	Owner    world.PlayerID `json:"owner"`
-	Name     *string        `json:"name"`
-	Erased   bool           `json:"erased,omitzero"` // only a past city can be
-}
-
-var _ = addRoute(get, "/v1/area", readers, listRead.honouring("at x y width height"), readArea)
-
-func readArea(c *call) (answer, error) {
-	required := func(name string, least, most int64) (int, error) {
-		if c.query(name) == "" {
-			return 0, world.Reject(world.Invalid, "%s is missing; an area needs x, y, width and height", name)
-		}
-		n, err := c.number(name, 0, least, most)
-		return int(n), err
-	}
-	x, badX := required("x", math.MinInt32/2, math.MaxInt32/2)
-	y, badY := required("y", math.MinInt32/2, math.MaxInt32/2)
-	width, badWidth := required("width", 1, world.MaxAreaSide)
-	height, badHeight := required("height", 1, world.MaxAreaSide)
-	if err := cmp.Or(badX, badY, badWidth, badHeight); err != nil {
-		return answer{}, err
-	}
-	corner, size := world.Position{X: x, Y: y}, world.Size{width, height}
-	readPast := func(at world.Seq) (*projections.State, error) { return c.store.AreaAt(c.ctx, corner, size, at) }
-	return c.viewAt(readPast, func(v *projections.State) any {
-		var area struct {
-			Cities []areaCity `json:"cities"`
-		}
-		for _, label := range v.Area(corner, size) {
-			city := areaCity{label.Spot, v.Settings().Grid.Position(label.Spot), label.Owner, &label.Name, label.Name == ""}
-			if city.Erased {
-				city.Name = nil
-			}
-			area.Cities = append(area.Cities, city)
-		}
-		return area
-	})
 }
 
 var _ = addRoute(get, "/v1/cities", staff, listRead, exportCities)

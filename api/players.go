@@ -10,6 +10,11 @@ import (
 
 func (c *call) person() world.Person { return world.Person{Player: world.PlayerID(c.param("id"))} }
 
+// isSelfOrStaff reports whether the caller may see what a player keeps from other players.
+func (c *call) isSelfOrStaff(id world.PlayerID) bool {
+	return c.actor.Player() == id || staff.has(c.actor.Role)
+}
+
 var _ = addRoute(get, "/v1/players/:id", readers, listRead.honouring("at "+paging), readPlayer)
 
 // readPlayer answers for any id: players are not registered.
@@ -21,21 +26,31 @@ func readPlayer(c *call) (answer, error) {
 		return answer{}, err
 	}
 	readPast := func(at world.Seq) (*projections.State, error) { return c.store.PlayerAt(c.ctx, id, at) }
+	c.meta.variesByCaller = true
 	return c.viewAt(readPast, func(v *projections.State) any {
-		player, share, stats := v.Player(id), v.Share(id), map[string]string{}
-		for name := range v.Settings().Stats {
-			stats[name] = strconv.FormatInt(share.Value(name), 10)
+		player, share, seesAll := v.Player(id), v.Share(id), c.isSelfOrStaff(id)
+		view := playerView{ID: id, Clan: player.Clan, Banned: player.Banned, Stats: map[string]string{}}
+		for name, stat := range v.Settings().Stats {
+			if seesAll || !stat.Private {
+				view.Stats[name] = strconv.FormatInt(share.Value(name), 10)
+			}
 		}
-		cities, next := firstOf(v.Holdings(id, after), limit)
-		return struct {
-			ID     world.PlayerID    `json:"id"`
-			Clan   world.ClanID      `json:"clan"`
-			Banned bool              `json:"banned"`
-			Cities []world.Spot      `json:"cities"`
-			Next   *world.Spot       `json:"next,omitzero"`
-			Stats  map[string]string `json:"stats"`
-		}{id, player.Clan, player.Banned, cities, next, stats}
+		view.CitiesHidden = !seesAll && c.checkSeesMap(v.Settings()) != nil
+		if !view.CitiesHidden {
+			view.Cities, view.Next = firstOf(v.Holdings(id, after), limit)
+		}
+		return view
 	})
+}
+
+type playerView struct {
+	ID           world.PlayerID    `json:"id"`
+	Clan         world.ClanID      `json:"clan"`
+	Banned       bool              `json:"banned"`
+	Cities       []world.Spot      `json:"cities"`
+	CitiesHidden bool              `json:"cities_hidden,omitzero"` // by map_reads
+	Next         *world.Spot       `json:"next,omitzero"`
+	Stats        map[string]string `json:"stats"`
 }
 
 var _ = addRoute(get, "/v1/players/:id/buddies", tokenHolders, listRead.honouring(paging), readBuddies)
@@ -46,7 +61,7 @@ func readBuddies(c *call) (answer, error) {
 	if err := cmp.Or(id.Check(), badLimit); err != nil {
 		return answer{}, err
 	}
-	if c.actor.Player() != id && !staff.has(c.actor.Role) {
+	if !c.isSelfOrStaff(id) {
 		return answer{}, world.Reject(world.Forbidden, "a player sees only their own buddies")
 	}
 	return c.view(func(v *projections.View) (any, error) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
 )
 
 type statsReport struct {
@@ -50,9 +51,14 @@ func readStats(c *call) (answer, error) {
 	if c.query("at") != "" {
 		return readPastStats(c)
 	}
-	page, err := c.store.Stats()
+	read, variant := (*projections.Store).Stats, ""
+	if staff.has(c.actor.Role) {
+		read, variant = (*projections.Store).StatsWithPrivate, "-private"
+	}
+	page, err := read(c.store)
 	if err != nil {
 		return answer{}, err
 	}
-	return c.pageAnswer(page, "")
+	c.meta.variesByCaller = true
+	return c.pageAnswer(page, variant)
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 	"weak"
@@ -22,35 +23,47 @@ type renderedStats struct {
 	superseded chan struct{}
 }
 
-// A statsPublisher renders the stats once for all streams.
+// A statsReader reads one of the two views of the stats.
+type statsReader func(*projections.Store) (projections.Page, error)
+
+// A statsPublisher renders the stats once for all streams. The view for staff has the private stats. It is
+// published apart, so that not even the time of a public event depends on those.
 type statsPublisher struct {
-	latest    atomic.Pointer[renderedStats]
-	published time.Time
+	latest, latestForStaff atomic.Pointer[renderedStats]
 }
 
 func newStatsPublisher() *statsPublisher {
 	p := &statsPublisher{}
 	p.latest.Store(&renderedStats{superseded: make(chan struct{})})
+	p.latestForStaff.Store(&renderedStats{superseded: make(chan struct{})})
 	return p
 }
 
-// run publishes at most once an interval, and nothing while nothing changes.
 func (p *statsPublisher) run(ctx context.Context, withStore storeAccess) {
+	var both sync.WaitGroup
+	both.Go(func() { publishStats(ctx, withStore, (*projections.Store).Stats, &p.latest) })
+	both.Go(func() { publishStats(ctx, withStore, (*projections.Store).StatsWithPrivate, &p.latestForStaff) })
+	both.Wait()
+}
+
+// publishStats publishes at most once an interval, and nothing while nothing changes.
+func publishStats(ctx context.Context, withStore storeAccess, read statsReader, to *atomic.Pointer[renderedStats]) {
+	var published time.Time
 	for ctx.Err() == nil {
 		pause := intervalCheckPeriod
 		// A node that serves no world has no streams either.
 		_ = withStore(func(store *projections.Store) error {
-			interval, latest := store.Settings().Interval(), p.latest.Load()
+			interval, latest := store.Settings().Interval(), to.Load()
 			replaced := weak.Make(store) != latest.store
-			if due := interval - time.Since(p.published); due > 0 && interval == latest.interval && !replaced {
+			if due := interval - time.Since(published); due > 0 && interval == latest.interval && !replaced {
 				pause = min(pause, due)
 				return nil
 			}
 			pause = min(pause, interval)
-			page, err := store.Stats()
+			page, err := read(store)
 			if err == nil && (page.Version > latest.version || replaced) {
-				p.published = time.Now()
-				close(p.latest.Swap(renderStats(store, page, interval)).superseded)
+				published = time.Now()
+				close(to.Swap(renderStats(store, page, interval)).superseded)
 			}
 			return err
 		})
@@ -76,8 +89,12 @@ func (s *Server) supersedes(latest, sent *renderedStats) bool {
 var _ = addRoute(get, "/v1/stats/stream", watchers, summaryRead.honouring("ticket"), streamStats)
 
 func streamStats(c *call) (answer, error) {
+	read, published := (*projections.Store).Stats, &c.server.stats.latest
+	if staff.has(c.actor.Role) {
+		read, published = (*projections.Store).StatsWithPrivate, &c.server.stats.latestForStaff
+	}
 	// The first event is as fresh as a read, which the latest published stats need not be.
-	page, err := c.store.Stats()
+	page, err := read(c.store)
 	if err != nil {
 		return answer{}, err
 	}
@@ -86,14 +103,14 @@ func streamStats(c *call) (answer, error) {
 		err := st.send(sent.event)
 		sentAt := time.Now()
 		for err == nil {
-			latest := c.server.stats.latest.Load()
+			latest := published.Load()
 			var due <-chan time.Time
 			if c.server.supersedes(latest, sent) {
 				due = time.After(latest.interval - time.Since(sentAt))
 			}
 			select {
 			case <-due:
-				latest = c.server.stats.latest.Load()
+				latest = published.Load()
 				if c.server.supersedes(latest, sent) {
 					sent, sentAt = latest, time.Now()
 					err = st.send(sent.event)

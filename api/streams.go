@@ -43,6 +43,7 @@ type stream struct {
 	// open ends when the client leaves, the server stops, or the node stops following its cluster.
 	open         context.Context
 	keepAliveDue *time.Ticker
+	showsMap     bool // so map_reads may close it
 }
 
 // sendStream sends an answer's headers and then its events. It returns an error only if it has sent nothing.
@@ -70,7 +71,7 @@ func (c *call) sendStream(a answer, out responder) error {
 	defer end()
 	defer context.AfterFunc(s.alive, end)()
 	defer context.AfterFunc(c.following, end)()
-	st := &stream{c, out, open, time.NewTicker(keepAliveInterval)}
+	st := &stream{call: c, out: out, open: open, keepAliveDue: time.NewTicker(keepAliveInterval)}
 	defer st.keepAliveDue.Stop()
 	if err := a.stream(st); err != nil && open.Err() == nil && world.AsRejection(err) == nil && !errors.Is(err, errReaderGone) {
 		c.logFailure(err)
@@ -87,14 +88,24 @@ var errStopping = &world.Rejection{Code: world.Unavailable, Detail: "the node is
 
 var errReaderGone = errors.New("the reader has left, or is too slow")
 
-// send passes events to the connection, if the caller may still read.
-func (st *stream) send(group *eventGroup) error {
+// checkAllowed reports why the caller may no longer read the stream.
+func (st *stream) checkAllowed() error {
 	// The context open ends a moment later, and nothing may go out in between.
 	if st.following.Err() != nil {
 		return whyNotFollowing(st.following)
 	}
-	err := st.server.withStore(func(store *projections.Store) error { return watchers.admit(st.grant, store.Settings()) })
-	if err != nil {
+	return st.server.withStore(func(store *projections.Store) error {
+		err := st.route.audience.admit(st.grant, store.Settings())
+		if err == nil && st.showsMap {
+			err = st.checkSeesMap(store.Settings())
+		}
+		return err
+	})
+}
+
+// send passes events to the connection, if the caller may still read.
+func (st *stream) send(group *eventGroup) error {
+	if err := st.checkAllowed(); err != nil {
 		return err
 	}
 	st.keepAliveDue.Reset(keepAliveInterval)

@@ -34,7 +34,7 @@ func (s *Store) City(spot world.Spot, by world.Actor) (page Page, secrets bool, 
 	source := rows.Source{DB: s.db}
 	source.UseCache(s.rowCache, now.seq)
 	city := parseCity(&source, spot, source.Get(cityKey(spot)))
-	page.Seq, err = max(now.seq, city.Version), source.Err()
+	page.Seq, err = now.seq, source.Err()
 	right, known := rightWithoutRows(by, city.Owner, city.ACL)
 	if !known && err == nil {
 		// The ACL and the clans must be of one moment, which is worth a snapshot only here.
@@ -52,6 +52,8 @@ func (s *Store) City(spot world.Spot, by world.Actor) (page Page, secrets bool, 
 	default:
 		page.Version = city.PublicVersion()
 	}
+	// The row may be of a commit that is not yet announced. Only a version that the actor sees may tell of that.
+	page.Seq = max(page.Seq, page.Version)
 	page.Body = AppendCity(make([]byte, 0, 256+len(city.Data)), now.settings.Grid, &city, secrets)
 	return page, secrets, err
 }

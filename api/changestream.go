@@ -1,0 +1,272 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode"
+)
+
+// catchUpHorizon is the time of the oldest change that a stream catches up on. Older history is for auditors.
+var catchUpHorizon = func() time.Time { return time.Now().Add(-time.Hour) }
+
+// maxUndatedLag is that limit as a count of events. It applies to events that are dated
+// in the future, because a leader's clock ran ahead.
+const maxUndatedLag = 100_000
+
+// maxOldEventsSkipped bounds the search through old history for an event that a stream shows.
+// Up to it, events that the stream does not show cause no reset, which would give them away.
+const maxOldEventsSkipped = 10_000
+
+// maxAreaSearches is how many maps an area's stream searches at once when it catches up.
+const maxAreaSearches = 16
+
+// isHistory reports whether an event is too old for a stream that is open to anyone.
+func isHistory(e *world.Event, newest world.Seq, horizon world.Time) bool {
+	undated := e.Time > horizon.Add(time.Hour+time.Minute)
+	return e.Time < horizon || undated && newest-e.Seq > maxUndatedLag
+}
+
+// A changeStream sends each change of one topic, in order and once.
+type changeStream struct {
+	*stream
+	topic  topic
+	epoch  string
+	cursor world.Seq // all up to it has been sent
+}
+
+// streamChanges answers with the stream of a topic, from the cursor in the request.
+func (c *call) streamChanges(of topic) (answer, error) {
+	m := changeStream{topic: of, epoch: c.store.World().Epoch, cursor: c.store.Seq()}
+	epoch, cursor, err := parseCursor(cmp.Or(c.header("Last-Event-Id"), c.query("after")), m.epoch, m.cursor)
+	if err != nil {
+		return answer{}, err
+	}
+	if epoch == m.epoch {
+		// The cursor may come from a node that is ahead of this one.
+		caughtUp, err := c.server.node.Store(c.ctx, raftnode.Freshness{MinSeq: cursor})
+		if err != nil {
+			return answer{}, err
+		}
+		caughtUp.Release()
+		m.cursor = cursor
+	}
+	c.setSeq(m.cursor)
+	// This gives a reader who drops before the first change a place to resume from.
+	opening := groupOf(event{id: eventID(m.epoch, m.cursor)})
+	if epoch != m.epoch {
+		opening = m.reset(m.cursor, "the world has been restored since that event")
+	}
+	return streamAnswer(func(st *stream) error {
+		m.stream, st.showsMap = st, showsMap(of)
+		err := st.send(opening)
+		for err == nil && st.open.Err() == nil {
+			err = m.follow()
+		}
+		return err
+	}), nil
+}
+
+func eventID(epoch string, seq world.Seq) string {
+	return epoch + "-" + strconv.FormatUint(uint64(seq), 10)
+}
+
+// parseCursor reads an event's id, EPOCH-SEQ, or a bare number. With neither, a stream starts now.
+func parseCursor(text, epoch string, now world.Seq) (string, world.Seq, error) {
+	if text == "" {
+		return epoch, now, nil
+	}
+	digits := text
+	if given, rest, isID := strings.Cut(text, "-"); isID {
+		epoch, digits = given, rest
+	}
+	seq, err := strconv.ParseUint(digits, 10, 63)
+	if err != nil || epoch == "" {
+		return "", 0, world.Reject(world.Invalid, "the cursor %.60q is neither an event's number nor the id of one in a stream", text)
+	}
+	return epoch, world.Seq(seq), nil
+}
+
+// follow joins the feed, reads from the log what lies before that, and then
+// sends what the feed queues, until the stream ends or falls behind.
+func (m *changeStream) follow() error {
+	feed := m.server.feed
+	w, err := feed.join(m.topic)
+	if err != nil {
+		return err
+	}
+	defer feed.leave(w)
+	if w.from < m.cursor {
+		return world.Reject(world.Unavailable, "this node's store was replaced by one that lacks event %d", m.cursor)
+	}
+	err = m.checkAllowed() // the feed drops its watchers when the map is hidden
+	for err == nil && m.cursor < w.from {
+		err = m.catchUp(w.from)
+	}
+	for err == nil {
+		select {
+		case group, watching := <-w.queue:
+			if !watching {
+				return nil
+			}
+			m.cursor, err = group.last, m.sendShare(group)
+		case <-m.keepAliveDue.C:
+			err = m.send(keepAlive)
+		case <-m.open.Done():
+			return nil
+		}
+	}
+	return err
+}
+
+// sendShare sends what the caller may know of a group. If that is nothing, even the next keep-alive comes no later.
+func (m *changeStream) sendShare(group *changeGroup) error {
+	share := &group.eventGroup
+	if len(group.restricted) > 0 {
+		err := m.server.withStore(func(store *projections.Store) (err error) {
+			share, err = group.shareOf(store, m.actor)
+			return err
+		})
+		if err != nil || len(share.events) == 0 {
+			return err
+		}
+	}
+	return m.send(share)
+}
+
+// catchUp sends one group of changes from the history index. It does not hold the store while it writes.
+func (m *changeStream) catchUp(upTo world.Seq) error {
+	missed, tooOld := &changeGroup{}, false
+	err := m.server.withStore(func(store *projections.Store) (err error) {
+		tooOld, err = m.readMissed(store, upTo, missed)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case tooOld:
+		return m.send(m.reset(upTo, "changes that are more than an hour old were missed"))
+	case missed.full():
+		m.cursor = missed.last
+	default:
+		m.cursor = upTo
+	}
+	if len(missed.events) == 0 {
+		return nil
+	}
+	return m.send(&missed.eventGroup)
+}
+
+// readMissed adds changes after the cursor to a group until that is full, unless they are too old for the caller.
+func (m *changeStream) readMissed(store *projections.Store, upTo world.Seq, missed *changeGroup) (tooOld bool, _ error) {
+	oldest, skipped := world.TimeOf(catchUpHorizon()), 0
+	for logged, err := range searchAll(m.open, store, filtersOf(m.topic, store.Settings().Grid), m.cursor, upTo) {
+		if err != nil {
+			return false, err
+		}
+		in, err := m.formFor(store, logged)
+		if err != nil {
+			return false, err
+		}
+		if isHistory(logged, upTo, oldest) && !auditors.has(m.actor.Role) {
+			skipped++
+			if in != notShown || skipped > maxOldEventsSkipped {
+				return true, nil
+			}
+		}
+		if in == notShown {
+			continue
+		}
+		rendered, err := renderChange(store, logged, in)
+		if err != nil {
+			return false, err
+		}
+		missed.add(rendered, logged.Seq, nil)
+		if missed.full() {
+			break
+		}
+	}
+	return false, nil
+}
+
+// formFor returns the form in which this caller gets an event.
+func (m *changeStream) formFor(store *projections.Store, e *world.Event) (form, error) {
+	in := formOf(m.topic, e, store.Settings().Grid)
+	only, err := insidersOf(store, e, in)
+	if err != nil {
+		return notShown, err
+	}
+	if included, err := only.include(store, m.actor); !included {
+		return notShown, err
+	}
+	return in, nil
+}
+
+// filtersOf returns searches that find all events of a topic, and none of them twice.
+func filtersOf(t topic, grid world.Grid) (filters []projections.Filter) {
+	switch t := t.(type) {
+	case world.Key:
+		filters = append(filters, projections.Filter{Under: &t})
+	case world.PlayerID:
+		filters = append(filters, projections.Filter{Player: t})
+	case area:
+		for _, key := range t.maps(grid, maxAreaSearches) {
+			filters = append(filters, projections.Filter{Under: &key})
+		}
+	}
+	return filters
+}
+
+// searchAll yields in order the events that any of the filters picks. An error ends it.
+func searchAll(ctx context.Context, store *projections.Store, filters []projections.Filter, after, upTo world.Seq) iter.Seq2[*world.Event, error] {
+	type search struct {
+		next  func() (world.Record, error, bool)
+		found *world.Event // not yet yielded; nil at the end
+	}
+	advance := func(s *search) error {
+		record, err, more := s.next()
+		s.found = nil
+		if !more || err != nil {
+			return err
+		}
+		logged, err := record.Open()
+		s.found = &logged
+		return err
+	}
+	return func(yield func(*world.Event, error) bool) {
+		var err error
+		searches := make([]*search, len(filters))
+		for i, filter := range filters {
+			next, stop := iter.Pull2(store.Events(ctx, filter, after, upTo))
+			defer stop()
+			searches[i] = &search{next: next}
+			err = cmp.Or(err, advance(searches[i]))
+		}
+		for err == nil {
+			searches = slices.DeleteFunc(searches, func(s *search) bool { return s.found == nil })
+			if len(searches) == 0 {
+				return
+			}
+			first := slices.MinFunc(searches, func(a, b *search) int { return cmp.Compare(a.found.Seq, b.found.Seq) })
+			if !yield(first.found, nil) {
+				return
+			}
+			err = advance(first)
+		}
+		yield(nil, err)
+	}
+}
+
+// reset moves the cursor, and returns the event that tells the reader to read its views again.
+func (m *changeStream) reset(at world.Seq, why string) *eventGroup {
+	m.cursor = at
+	return groupOf(event{id: eventID(m.epoch, at), name: "reset", data: fmt.Appendf(nil, `{"seq":%d,"detail":"%s"}`, at, why)})
+}
