@@ -249,11 +249,11 @@ func TestWhoMayCallABatch(t *testing.T) {
 func TestABrokenScriptCostsOnlyItsCall(t *testing.T) {
 	node := newNode(t, "n1").launch(t).stock(t, deposit)
 	for _, row := range []struct{ line, code, logged string }{
-		{`print("classified"); return {}["classified"]`, "batch_failed", `broken:4:\d+: key .*classified.* not in dict.*Traceback.*printed="classified`},
+		{`print("classified"); return {}["classified"]`, "batch_failed", `broken.star:4:\d+: key .*classified.* not in dict.*Traceback.*printed="classified`},
 		{`while True: pass`, "batch_failed", `too many steps|ran for more than 1s`},
 		{`while True: sorted(range(100000))`, "batch_failed", `ran for more than 1s`},
 		{`return len(["classified" * 1000000 + str(i) for i in range(1000)])`, "batch_failed", `out of memory|ran for more than 1s`},
-		{`ctx.place(T, "classified")`, "spot_taken", `broken:4:\d+: ctx.place`},
+		{`ctx.place(T, "classified")`, "spot_taken", `broken.star:4:\d+: ctx.place`},
 		{`ctx.reject("stale", "No.")`, "stale", `^$`},
 	} {
 		node.must(t, testAdmin, script("broken", `ctx.edit(T, data = {"gold": -1})`, row.line))
@@ -287,7 +287,7 @@ func TestFailuresCannotFloodTheLog(t *testing.T) {
 func TestAScriptThatDoesNotCompileIsNotStored(t *testing.T) {
 	node := newNode(t, "n1").launch(t).stock(t, deposit)
 	result := node.once(t, testAdmin, script("deposit", `return golld`))
-	if outcome(result) != "invalid" || !strings.Contains(result.Rejection.Detail, "deposit:3:10: undefined: golld") {
+	if outcome(result) != "invalid" || !strings.Contains(result.Rejection.Detail, "deposit.star:3:10: undefined: golld") {
 		t.Errorf("got %s: %v", outcome(result), result.Rejection)
 	}
 	expect(t, "the version before", outcome(node.once(t, ada, &world.Call{Name: "deposit"})), "1")

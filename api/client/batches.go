@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"time"
 )
 
 // CallableBy says who may call a batch. Its timers run it either way.
@@ -21,8 +22,9 @@ type Batch struct {
 	Name string `json:"name"`
 	// Version is the sequence number of the event that stored it.
 	Version    uint64     `json:"version"`
-	Hash       string     `json:"hash"` // SHA-256 of the source, in hex
+	Hash       string     `json:"hash"` // SHA-256 of the source and any modules, in hex
 	CallableBy CallableBy `json:"callable_by"`
+	ReadOnly   bool       `json:"read_only,omitzero"`
 	// Source is set by [Client.Batch], and not by [Client.Batches].
 	Source string `json:"source,omitzero"`
 	// ETag is for [IfMatch]. It too is set only by [Client.Batch].
@@ -67,10 +69,25 @@ type TrialRejection struct {
 // PutBatch stores Starlark source as the new version of a batch. It needs the
 // role admin. A script that does not compile gives [ErrInvalid], with the line and column.
 func (c *Client) PutBatch(ctx context.Context, name, source string, by CallableBy, options ...CallOption) (Ack, error) {
+	return c.putBatch(ctx, name, source, url.Values{"callable_by": {string(by)}}, options)
+}
+
+// PutReadOnlyBatch is [Client.PutBatch] for a script that writes nothing. It runs on
+// the node that is asked, and its calls leave no event.
+func (c *Client) PutReadOnlyBatch(ctx context.Context, name, source string, by CallableBy, options ...CallOption) (Ack, error) {
+	return c.putBatch(ctx, name, source, url.Values{"callable_by": {string(by)}, "read_only": {"true"}}, options)
+}
+
+func (c *Client) putBatch(ctx context.Context, name, source string, query url.Values, options []CallOption) (Ack, error) {
 	put := newWrite(http.MethodPut, route("/v1/batches/%s", name), []byte(source), options...)
-	put.query = url.Values{"callable_by": {string(by)}}
+	put.query = query
 	put.header.Set("Content-Type", "text/plain; charset=utf-8")
 	return call[Ack](ctx, c, put)
+}
+
+// DeleteBatch removes a batch. It needs the role admin, and gives [ErrBatchInUse] while a timer needs the batch.
+func (c *Client) DeleteBatch(ctx context.Context, name string, options ...CallOption) (Ack, error) {
+	return call[Ack](ctx, c, newWrite(http.MethodDelete, route("/v1/batches/%s", name), nil, options...))
 }
 
 // Batch reads one batch, with its source. It needs the role server, auditor or admin.
@@ -78,6 +95,12 @@ func (c *Client) Batch(ctx context.Context, name string, options ...CallOption) 
 	batch, header, err := callWithHeader[Batch](ctx, c, newRead(route("/v1/batches/%s", name), nil, options...))
 	batch.ETag = header.Get("ETag")
 	return batch, err
+}
+
+// BatchModules reads the source of each module that a batch loads, by its path. It needs the role server, auditor or admin.
+func (c *Client) BatchModules(ctx context.Context, name string, options ...CallOption) (map[string]string, error) {
+	batch, err := call[struct{ Modules map[string]string }](ctx, c, newRead(route("/v1/batches/%s", name), nil, options...))
+	return batch.Modules, err
 }
 
 // Batches lists all batches by name. It needs the role server, auditor or admin.
@@ -88,8 +111,11 @@ func (c *Client) Batches(ctx context.Context, options ...CallOption) ([]Batch, e
 
 // CallBatch runs a batch, all or nothing. If the script rejects the call, the
 // error has the script's code: errors.Is(err, client.Code("too_poor")).
+//
+// A read-only batch sees the client's own writes, and takes [MinSeq] and [Linearizable], as any read does.
 func (c *Client) CallBatch(ctx context.Context, batch BatchCall, options ...CallOption) (BatchResult, error) {
 	post := newWrite(http.MethodPost, route("/v1/batches/%s", batch.Name), batch.Args, options...)
+	post.fresh = true
 	if batch.Player != "" {
 		post.query = url.Values{"player": {batch.Player}}
 	}
@@ -99,12 +125,30 @@ func (c *Client) CallBatch(ctx context.Context, batch BatchCall, options ...Call
 // TryBatch shows what a call would do, and commits nothing. Unless source is
 // empty, it stands in for the stored batch. It needs the role admin.
 func (c *Client) TryBatch(ctx context.Context, batch BatchCall, source string, options ...CallOption) (Trial, error) {
+	return c.TryBatchWith(ctx, batch, TrialOptions{Source: source}, options...)
+}
+
+// TrialOptions say how a trial differs from a call of the stored batch, made now.
+type TrialOptions struct {
+	// Source stands in for the stored batch, unless it is empty. Modules and ReadOnly go with it.
+	Source   string            `json:"source,omitzero"`
+	Modules  map[string]string `json:"modules,omitzero"`
+	ReadOnly bool              `json:"read_only,omitzero"`
+	// Timer makes it the run of a timer with this id. If the world has that
+	// timer, its player, arguments and due time are the defaults.
+	Timer string `json:"timer,omitzero"`
+	// Now is the time that the script sees, unless it is zero.
+	Now time.Time `json:"now,omitzero"`
+}
+
+// TryBatchWith is [Client.TryBatch] with more options.
+func (c *Client) TryBatchWith(ctx context.Context, batch BatchCall, how TrialOptions, options ...CallOption) (Trial, error) {
 	try := newRead(route("/v1/batches/%s/try", batch.Name), nil, options...)
 	try.method = http.MethodPost
 	try.body = struct {
-		Source string `json:"source,omitzero"`
+		TrialOptions
 		Args   any    `json:"args,omitzero"`
 		Player string `json:"player,omitzero"`
-	}{source, batch.Args, batch.Player}
+	}{how, batch.Args, batch.Player}
 	return call[Trial](ctx, c, try)
 }

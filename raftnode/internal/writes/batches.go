@@ -14,15 +14,6 @@ import (
 	"example.com/cadastre/raftnode/internal/scripting/runner"
 )
 
-// checkScript compiles a script that is to be stored. That runs its top level,
-// so it is done for no caller whom the rules will refuse.
-func (p *Path) checkScript(ctx context.Context, by world.Actor, script world.Script) error {
-	if by.Role != world.RoleAdmin && by.Role != world.RoleSystem {
-		return nil
-	}
-	return p.Scripts.Check(ctx, script)
-}
-
 // call runs a batch, on the leader, in the goroutine of its caller. The
 // request's command is a *world.Call. Its error is as that of Submit.
 func (p *Path) call(ctx context.Context, request world.Request) (world.Result, error) {

@@ -66,9 +66,12 @@ func (p *Path) answerParcel(ctx context.Context, question []byte) []byte {
 	return encodeAnswer(p.enqueue(ctx, parcel))
 }
 
-// submitCall has the leader run a script. Each call travels alone, for it may
-// take long, and must hold up no other request.
+// submitCall has the leader run a script, unless it is read-only. Each call travels
+// alone, for it may take long, and must hold up no other request.
 func (p *Path) submitCall(ctx context.Context, request world.Request) (world.Result, error) {
+	if result, answered, err := p.Scripts.Query(ctx, request); answered {
+		return result, err
+	}
 	return consensus.ThroughLeader(ctx, p.engine, func(ctx context.Context, leadership *consensus.Leadership) (world.Result, error) {
 		if leadership.Mine {
 			return p.call(ctx, request)

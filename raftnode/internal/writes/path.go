@@ -90,6 +90,9 @@ func newCommitHistogram() prometheus.Histogram {
 // Submit carries out a request, as raftnode.Node.Submit describes.
 func (p *Path) Submit(ctx context.Context, request world.Request) (world.Result, error) {
 	request.Command = rules.Screen(request.Command)
+	if err := p.checkScripts(ctx, request.Actor, request.Command); err != nil {
+		return world.Result{}, err
+	}
 	result, err := p.submit(ctx, request)
 	if list, is := request.Command.(*world.Group); is && err == nil && result.Rejection == nil {
 		result, err = p.finishList(ctx, request, list, result)
@@ -101,17 +104,8 @@ func (p *Path) Submit(ctx context.Context, request world.Request) (world.Result,
 }
 
 func (p *Path) submit(ctx context.Context, request world.Request) (world.Result, error) {
-	command := request.Command
-	if conditional, is := command.(*world.Conditional); is {
-		command = conditional.Command
-	}
-	switch command := command.(type) {
-	case *world.Call:
+	if _, isCall := request.Command.(*world.Call); isCall {
 		return p.submitCall(ctx, request)
-	case *world.StoreBatch:
-		if err := p.checkScript(ctx, request.Actor, command.Script); err != nil {
-			return world.Result{}, err
-		}
 	}
 	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) {
 		return consensus.ThroughLeader(ctx, p.engine, func(ctx context.Context, leadership *consensus.Leadership) ([]world.Result, error) {

@@ -49,13 +49,13 @@ func TestCommands(t *testing.T) {
 		matches(t, tried.Stderr, `^greeting ada\n$`)
 	}
 	matches(t, node.Run("batch", "list", "--json").OK(t), `^\[\]\n$`)
-	node.Run("batch", "try", good).Fails(t, "Traceback", "greet:4:", `key "n" not in dict`, "batch_failed")
+	node.Run("batch", "try", good).Fails(t, "Traceback", "greet.star:4:", `key "n" not in dict`, "batch_failed")
 	node.Run("batch", "try", good, "--args", "{n: 1}").Fails(t, "--args is not JSON")
 
 	t.Log("put refuses what cannot run, and says why")
 	for source, cause := range map[string]string{
-		"def run(ctx, args):\n    return golld\n": "greet:2:12: undefined: golld",
-		"def run(ctx, args)\n":                    "greet:2:1: got newline, want ':'",
+		"def run(ctx, args):\n    return golld\n": "greet.star:2:12: undefined: golld",
+		"def run(ctx, args)\n":                    "greet.star:2:1: got newline, want ':'",
 		"def main(ctx, args):\n    pass\n":        "must define run(ctx, args)",
 		"# Espa\xf1ol\n":                          "not UTF-8",
 		" \n":                                     "is empty",
@@ -75,7 +75,7 @@ func TestCommands(t *testing.T) {
 	harness.Finish(t, piped).OK(t)
 
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(greeter)))
-	matches(t, node.Run("batch", "list").OK(t), `^NAME.*\ngreet +2 +server +`+hash[:12]+`\n¿qué tal\? +4 +players +`)
+	matches(t, node.Run("batch", "list").OK(t), `^NAME.*\ngreet +2 +server +`+hash[:12]+` +false\n¿qué tal\? +4 +players +`)
 	var listed []client.Batch
 	if err := json.Unmarshal([]byte(node.Run("batch", "list", "--json").OK(t)), &listed); err != nil || len(listed) != 2 || listed[0].Hash != hash {
 		t.Errorf("listed %+v: %v", listed, err)

@@ -16,7 +16,7 @@ type listCommand struct {
 }
 
 func (*listCommand) Help() string {
-	return `A version is the number of the event that stored the script. The hash is the SHA-256 of its source.
+	return `A version is the number of the event that stored the script. The hash is the SHA-256 of its source and the modules that it loads.
 
 Example:
 
@@ -36,9 +36,9 @@ func (c *listCommand) Run(ctx context.Context) error {
 		return printJSON(batches)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tVERSION\tCALLABLE BY\tHASH")
+	fmt.Fprintln(table, "NAME\tVERSION\tCALLABLE BY\tHASH\tREAD ONLY")
 	for _, batch := range batches {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%.12s\n", batch.Name, batch.Version, batch.CallableBy, batch.Hash)
+		fmt.Fprintf(table, "%s\t%d\t%s\t%.12s\t%t\n", batch.Name, batch.Version, batch.CallableBy, batch.Hash, batch.ReadOnly)
 	}
 	return table.Flush()
 }

@@ -6,6 +6,7 @@ package drafts
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"time"
@@ -37,6 +38,8 @@ type Run struct {
 	Args   world.JSON
 	Now    world.Time
 	Format rules.Format
+	// Seed, unless it is 0, decides all that is random: ctx.random, the spots of new cities and the ids of timers.
+	Seed uint64
 }
 
 // A Draft is what came of a Run.
@@ -56,18 +59,19 @@ type Draft struct {
 	claimOf       map[world.Read]world.Read // what stands in Needs for each thing in Reads
 	listed        int                       // records, in all lists
 	writtenBytes  int
+	chance        *rand.Rand
 	firstTimer    string
 	timers        int
 }
 
 // Make runs a script on a state, which it leaves as it is.
 func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
-	d := &Draft{Run: run, Needs: claims.Needs{}, claimOf: map[world.Read]world.Read{}, base: state, overlay: state.Fork()}
+	d := &Draft{Run: run, Needs: claims.Needs{}, claimOf: map[world.Read]world.Read{}, base: state, overlay: state.Fork(), chance: scripts.Chance(run.Seed)}
 	began := time.Now()
 	output, failure := worker.Run(scripts.Job{
-		Script: scripts.Script{Name: run.Batch.Name, Hash: run.Batch.Hash, Source: run.Batch.Source},
+		Script: ScriptOf(run.Batch.Script, run.Batch.Hash),
 		Player: string(run.Player), Timer: string(run.Timer), NowMillis: int64(run.Now),
-		Args: string(run.Args), Cities: d.citiesNamed(),
+		Args: string(run.Args), Seed: run.Seed, Cities: d.citiesNamed(),
 	}, d)
 	d.Printed, d.Failure, d.base, d.overlay = output.Printed, failure, nil, nil
 	if failure == nil {

@@ -59,7 +59,7 @@ func (d *Draft) place(a struct {
 	}
 	// The script learns the spot, so the command must name it. A random one keeps
 	// callers from choosing the same.
-	if spot, free := d.overlay.FreeSpot(key, rand.Uint64()); free {
+	if spot, free := d.overlay.FreeSpot(key, d.chance.Uint64()); free {
 		key = spot.Key()
 	}
 	place := &world.Place{Within: key, Owner: a.Owner, Name: a.Name, Data: a.Data, Private: a.Private, ACL: a.ACL}
@@ -157,7 +157,7 @@ func (d *Draft) schedule(a struct {
 	}
 	d.timers++
 	if d.timers == 1 {
-		d.firstTimer = newTimerID()
+		d.firstTimer = d.newTimerID()
 	}
 	id := world.TimerID(scripts.TimerID(d.firstTimer, d.timers))
 	timer := &world.Schedule{ID: id, DelayMillis: delay, Batch: a.Batch, Args: a.Args.OrEmpty()}
@@ -177,7 +177,10 @@ var lastTimer struct {
 
 // newTimerID returns ids that sort in the order in which they were made. The
 // random end tells apart those of two leaders whose clocks differ.
-func newTimerID() string {
+func (d *Draft) newTimerID() string {
+	if d.Seed != 0 {
+		return fmt.Sprintf("%014x-%08x", d.Seed, 0)
+	}
 	lastTimer.Lock()
 	defer lastTimer.Unlock()
 	lastTimer.micros = max(lastTimer.micros+1, int64(clock.Now())*1000)

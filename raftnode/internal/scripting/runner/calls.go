@@ -17,7 +17,7 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 	if err := call.Check(); err != nil {
 		return world.Result{}, err
 	}
-	waiting, leave, err := r.admit(ctx)
+	waiting, leave, err := admit(ctx, &r.calls)
 	if err != nil {
 		return world.Result{}, err
 	}
@@ -47,6 +47,9 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 }
 
 func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, request world.Request) plan {
+	if r.isQuery(state, request) { // the node that was asked did not know that yet
+		return plan{result: r.query(worker, state, request)}
+	}
 	call, stamp := request.Command.(*world.Call), r.stamp()
 	if result, repeated := rules.Recall(state, stamp.Time, request); repeated {
 		return plan{result: result}

@@ -38,7 +38,7 @@ func newRunLog(logger *slog.Logger) *runLog {
 		logger: logger, limiters: limiters,
 		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "cadastre_batch_runs_total",
-			Help: "Runs that this node settled as leader, by cause (call, timer) and outcome (committed, rejected, failed).",
+			Help: "Runs that this node settled, by cause (call, timer, read) and outcome (committed, answered, rejected, failed).",
 		}, []string{"cause", "outcome"}),
 		conflicts: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "cadastre_batch_conflicts_total",
@@ -52,11 +52,13 @@ func (r *Runner) Metrics() []prometheus.Collector {
 	return append(timerGauges(r.node), r.runLog.runs, r.runLog.conflicts)
 }
 
-// ran notes a draft whose outcome has been committed.
+// ran notes a draft whose outcome is settled.
 func (l *runLog) ran(d *drafts.Draft) {
 	cause, outcome := "call", "committed"
 	if d.Timer != "" {
 		cause = "timer"
+	} else if d.Batch.ReadOnly {
+		cause, outcome = "read", "answered"
 	}
 	switch {
 	case d.Failed():

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// maxCalls is how many calls a node holds at once, running or waiting.
+	// maxCalls is how many calls a node holds at once, running or waiting, and as many of read-only batches.
 	maxCalls = 4096
 	// maxWait is how long a call may wait for workers and for its turn.
 	maxWait = 3500 * time.Millisecond
@@ -61,16 +61,19 @@ type Runner struct {
 	// The reserve is for runs that others wait on, which must not queue behind
 	// callers: a timer's, and one for which all writes are held back.
 	workers, reserve *scripts.Pool
-	claims           claims.Table
-	calls            atomic.Int64
-	sleeper          sleeper
-	firing           sync.Mutex // FireTimers may be called for a new term before it returns for the last
+	// Read-only batches have their own workers and their own count, so that they take no room from the others.
+	readers        *scripts.Pool
+	claims         claims.Table
+	calls, queries atomic.Int64
+	sleeper        sleeper
+	firing         sync.Mutex // FireTimers may be called for a new term before it returns for the last
 }
 
 // New returns a Runner, which needs Tend to be running.
 func New(node Node, logger *slog.Logger) *Runner {
 	methods := drafts.Methods()
-	return &Runner{node: node, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods), sleeper: newSleeper()}
+	return &Runner{node: node, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods),
+		readers: scripts.NewHalfPool(methods), sleeper: newSleeper()}
 }
 
 // Tend stops idle workers until the context ends, and then all.
@@ -78,19 +81,20 @@ func (r *Runner) Tend(ctx context.Context) {
 	var pools sync.WaitGroup
 	pools.Go(func() { r.workers.Tend(ctx) })
 	pools.Go(func() { r.reserve.Tend(ctx) })
+	pools.Go(func() { r.readers.Tend(ctx) })
 	pools.Wait()
 }
 
 // admit counts a call against maxCalls, and returns the context that bounds its waiting.
-func (r *Runner) admit(ctx context.Context) (waiting context.Context, leave func(), err error) {
-	if r.calls.Add(1) > maxCalls {
-		r.calls.Add(-1)
+func admit(ctx context.Context, held *atomic.Int64) (waiting context.Context, leave func(), err error) {
+	if held.Add(1) > maxCalls {
+		held.Add(-1)
 		return nil, nil, errTooManyCalls
 	}
 	waiting, cancel := context.WithTimeout(ctx, maxWait)
 	return waiting, func() {
 		cancel()
-		r.calls.Add(-1)
+		held.Add(-1)
 	}, nil
 }
 

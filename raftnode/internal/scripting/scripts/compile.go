@@ -14,55 +14,65 @@ import (
 // The limits contain every loop, so the language need not forbid any.
 var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 
-// modules is all that a script has beside the language. None reaches a file, the network or a clock.
-var modules = starlark.StringDict{"json": json.Module, "math": math.Module}
+// predeclared is all that a script has beside the language. None reaches a file, the network or a clock.
+var predeclared = starlark.StringDict{"json": json.Module, "math": math.Module}
 
-// A compiled script is one whose top level has run without error.
-type compiled struct {
+// A file is a script or a module.
+type file struct {
+	name    string
 	program *starlark.Program
-	// shared is the function run, if all globals are frozen. Later runs share them,
-	// so none may leave anything in them.
-	shared *starlark.Function
-	// unfreezable names the globals that cannot be frozen. With any, each run gets globals of its own.
+	// unfreezable names the globals that cannot be frozen. It is nil until the top level has run.
 	unfreezable map[string]bool
 }
 
-// compile runs a script's top level and returns its function run. Each error
-// begins with the name, line and column, or is a *starlark.EvalError.
-func compile(thread *starlark.Thread, name, source string) (*compiled, *starlark.Function, error) {
-	_, program, err := starlark.SourceProgramOptions(dialect, name, source, modules.Has)
-	if err != nil {
-		return nil, nil, err
-	}
-	if program.NumLoads() > 0 {
-		_, position := program.Load(0)
-		return nil, nil, fmt.Errorf("%s: a batch is one file, and cannot load another", position)
-	}
-	globals, err := program.Init(thread, modules)
+// A compiled script is one whose top level has run without error.
+type compiled struct {
+	files []*file // its modules, each after those that it loads, and then the script
+	// shared is the function run, if all globals are frozen. Later runs share them, so
+	// none may leave anything in them. Otherwise each run gets globals of its own.
+	shared *starlark.Function
+}
+
+// compile runs the top levels of a script's files and returns its function run. Each
+// error begins with a file's name, line and column, or is a *starlark.EvalError.
+func compile(thread *starlark.Thread, files []*file) (*compiled, *starlark.Function, error) {
+	globals, err := execute(thread, files)
 	if err != nil {
 		return nil, nil, err
 	}
 	run, defined := globals["run"].(*starlark.Function)
 	switch {
 	case !defined:
-		return nil, nil, fmt.Errorf("%s:1:1: the script must define run(ctx, args)", name)
+		return nil, nil, fmt.Errorf("%s:1:1: the script must define run(ctx, args)", files[len(files)-1].name)
 	case !takesTwo(run):
 		return nil, nil, fmt.Errorf("%s: run must take two parameters, ctx and args", run.Position())
 	}
-	script := &compiled{program: program, unfreezable: unfreezable(globals)}
-	if len(script.unfreezable) == 0 {
+	script := &compiled{files: files}
+	if !slices.ContainsFunc(files, func(f *file) bool { return len(f.unfreezable) > 0 }) {
 		script.shared = run
 	}
-	script.freeze(globals)
 	return script, run, nil
 }
 
-func (c *compiled) freeze(globals starlark.StringDict) {
-	for name, value := range globals {
-		if !c.unfreezable[name] {
-			value.Freeze()
+// execute runs the top level of each file, and returns the globals of the last. They share a thread, and so its limit of steps.
+func execute(thread *starlark.Thread, files []*file) (globals starlark.StringDict, err error) {
+	loaded := make(map[string]starlark.StringDict, len(files))
+	thread.Load = func(_ *starlark.Thread, path string) (starlark.StringDict, error) { return loaded[path], nil }
+	for _, f := range files {
+		if globals, err = f.program.Init(thread, predeclared); err != nil {
+			return nil, err
 		}
+		if f.unfreezable == nil { // a top level has no input, so it does the same each time
+			f.unfreezable = unfreezable(globals)
+		}
+		for name, value := range globals {
+			if !f.unfreezable[name] {
+				value.Freeze()
+			}
+		}
+		loaded[f.name] = globals
 	}
+	return globals, nil
 }
 
 // function returns the function run, for one run.
@@ -70,12 +80,8 @@ func (c *compiled) function(thread *starlark.Thread) (*starlark.Function, error)
 	if c.shared != nil {
 		return c.shared, nil
 	}
-	globals, err := c.program.Init(thread, modules)
-	if err != nil {
-		return nil, err
-	}
-	c.freeze(globals)
-	return globals["run"].(*starlark.Function), nil // a top level has no input, so it does the same each time
+	_, run, err := compile(thread, c.files)
+	return run, err
 }
 
 func takesTwo(f *starlark.Function) bool {

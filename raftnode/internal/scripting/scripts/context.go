@@ -19,6 +19,7 @@ type scriptContext struct {
 	values        values
 	player, timer string
 	nowMillis     int64
+	chance        *rand.Rand
 	cities        []string // pairs of a key and its city; good until a city is written
 	firstTimer    string   // the id that the first schedule gave
 	timers        int
@@ -26,8 +27,23 @@ type scriptContext struct {
 
 func newContext(w wire, methods map[string]Method, job message) *scriptContext {
 	now, _ := strconv.ParseInt(job.field(4), 10, 64)
-	return &scriptContext{wire: w, methods: methods, player: job.field(2), timer: job.field(3), nowMillis: now, cities: job.fields[6:]}
+	seed, _ := strconv.ParseUint(job.field(6), 10, 64)
+	return &scriptContext{wire: w, methods: methods, player: job.field(2), timer: job.field(3), nowMillis: now, chance: Chance(seed), cities: job.fields[7:]}
 }
+
+// Chance returns numbers that follow from a seed, or that nobody can foresee if the seed is 0.
+func Chance(seed uint64) *rand.Rand {
+	if seed == 0 {
+		return unseeded
+	}
+	return rand.New(rand.NewPCG(seed, seed))
+}
+
+var unseeded = rand.New(runtimeSource{})
+
+type runtimeSource struct{}
+
+func (runtimeSource) Uint64() uint64 { return rand.Uint64() }
 
 func (*scriptContext) String() string        { return "<ctx>" }
 func (*scriptContext) Type() string          { return "ctx" }
@@ -50,7 +66,7 @@ func (c *scriptContext) Attr(name string) (starlark.Value, error) {
 	case "timer":
 		return stringOrNone(c.timer), nil
 	case "random":
-		return starlark.NewBuiltin(name, random), nil
+		return starlark.NewBuiltin(name, c.random), nil
 	}
 	if _, known := c.methods[name]; !known {
 		return nil, nil // Starlark words the error, with a guess at what was meant
@@ -65,9 +81,9 @@ func stringOrNone(text string) starlark.Value {
 	return starlark.String(text)
 }
 
-func random(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+func (c *scriptContext) random(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 	if len(args)+len(named) == 0 {
-		return starlark.Float(rand.Float64()), nil
+		return starlark.Float(c.chance.Float64()), nil
 	}
 	var n int64
 	if err := starlark.UnpackArgs(b.Name(), args, named, "n", &n); err != nil {
@@ -76,7 +92,7 @@ func random(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named 
 	if n < 1 {
 		return nil, fmt.Errorf("random: n is %d, and must be 1 or more", n)
 	}
-	return starlark.MakeInt64(rand.Int64N(n)), nil
+	return starlark.MakeInt64(c.chance.Int64N(n)), nil
 }
 
 func (c *scriptContext) call(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {

@@ -36,9 +36,12 @@ type quota struct {
 }
 
 // NewPool returns a pool that suits this machine, whose scripts find these methods in ctx.
-func NewPool(methods []Method) *Pool {
-	return newPool(methods, min(max(2*runtime.GOMAXPROCS(0), 8), 32))
-}
+func NewPool(methods []Method) *Pool { return newPool(methods, poolSize()) }
+
+// NewHalfPool returns a pool of half the size that NewPool gives.
+func NewHalfPool(methods []Method) *Pool { return newPool(methods, poolSize()/2) }
+
+func poolSize() int { return min(max(2*runtime.GOMAXPROCS(0), 8), 32) }
 
 func newPool(methods []Method, size int) *Pool {
 	return &Pool{methods: methods, size: int64(size), slots: semaphore.NewWeighted(int64(size)), quotas: map[string]*quota{}}

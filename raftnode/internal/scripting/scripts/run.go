@@ -11,7 +11,11 @@ import (
 
 // A Script is source with the name that its errors show. Workers keep compiled
 // scripts by name and hash.
-type Script struct{ Name, Hash, Source string }
+type Script struct {
+	Name, Hash, Source string
+	// Module returns the source of a module that the script loads. It may be nil if there are none.
+	Module func(path string) (source string, found bool)
+}
 
 // A Job is one run of a script.
 type Job struct {
@@ -19,6 +23,7 @@ type Job struct {
 	Player, Timer string // None to the script, if empty
 	NowMillis     int64
 	Args          string // JSON
+	Seed          uint64 // of ctx.random, unless it is 0
 	// Cities are answers to ctx.city that the script is likely to want, by key. Each
 	// saves a round trip. The host gets a call of UsedCity for each that is used.
 	Cities map[string]string
@@ -56,13 +61,19 @@ func (f *Failure) Error() string { return f.Summary }
 
 // Check compiles a script, runs its top level, and looks for its function run.
 func (w *Worker) Check(script Script) *Failure {
-	_, failure := w.exchange(script, nil, checkKind, []string{script.Name, script.Hash})
+	_, failure := w.exchange(script, nil, checkKind, []string{script.Name})
+	return failure
+}
+
+// CheckModule compiles a module, whose Name is its path, and runs its top level.
+func (w *Worker) CheckModule(module Script) *Failure {
+	_, failure := w.exchange(module, nil, checkModuleKind, []string{module.Name})
 	return failure
 }
 
 // Run calls a script's function run.
 func (w *Worker) Run(job Job, host Host) (Output, *Failure) {
-	fields := []string{job.Name, job.Hash, job.Player, job.Timer, strconv.FormatInt(job.NowMillis, 10), job.Args}
+	fields := []string{job.Name, job.Hash, job.Player, job.Timer, strconv.FormatInt(job.NowMillis, 10), job.Args, strconv.FormatUint(job.Seed, 10)}
 	for key, city := range job.Cities {
 		fields = append(fields, key, city)
 	}
@@ -87,6 +98,8 @@ func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) 
 		switch m.kind {
 		case sourceKind:
 			err = w.send(answerKind, script.Source)
+		case moduleKind:
+			err = w.sendModule(script, m.field(0))
 		case askKind, tellKind:
 			var answer []byte
 			if refused == nil {
@@ -119,6 +132,15 @@ func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) 
 		refused = w.exitFailure()
 	}
 	return Output{Printed: validText(printed)}, refused
+}
+
+func (w *Worker) sendModule(script Script, path string) error {
+	if script.Module != nil {
+		if source, found := script.Module(path); found {
+			return w.send(answerKind, source)
+		}
+	}
+	return w.send(stopKind)
 }
 
 func callHost(host Host, m message) ([]byte, *Failure) {

@@ -103,7 +103,7 @@ func TestCheckSaysWhere(t *testing.T) {
 		"def run(ctx, args):\n  return 1 +* 2":         "test:2:13: ",
 		"def run(ctx, args):\n  return time.now()":     "test:2:10: undefined: time",
 		"def run(ctx, args):\n  return open('x')":      "test:2:10: undefined: open",
-		"\nload('other', 'x')\ndef run(c, a): pass":    "test:2:6: a batch is one file",
+		"\nload('other', 'x')\ndef run(c, a): pass":    `test:2:6: cannot load "other": a module is a .star file under lib/`,
 		"x = 1\ny = x // 0\ndef run(c, a): pass":       "test:2:7: floored division by zero",
 		"x = int('a')\ndef run(c, a): pass":            "test:1:8: int: invalid literal",
 		"def walk(ctx, args): pass":                    "test:1:1: the script must define run(ctx, args)",

@@ -17,17 +17,19 @@ type message struct {
 
 // From the parent.
 const (
-	methodsKind = 'm' // the methods of ctx, as JSON; it comes first
-	checkKind   = 'c' // name, hash
-	runKind     = 'r' // name, hash, player, timer, now, args, then pairs of a key and its city
-	answerKind  = 'a' // JSON, or source
-	stopKind    = 's' // in place of an answer: the run is over
+	methodsKind     = 'm' // the methods of ctx, as JSON; it comes first
+	checkKind       = 'c' // name
+	checkModuleKind = 'l' // path
+	runKind         = 'r' // name, hash, player, timer, now, args, seed, then pairs of a key and its city
+	answerKind      = 'a' // JSON, or source
+	stopKind        = 's' // in place of an answer: the run is over, or there is no such module
 )
 
 // From the worker.
 const (
 	readyKind  = 'R'
 	sourceKind = 'S' // asks for the script, which it has not compiled yet
+	moduleKind = 'M' // path; asks for a module's source
 	askKind    = 'A' // method, callers, arguments; waits for the answer
 	tellKind   = 'T' // the same, and goes on
 	printKind  = 'P' // text

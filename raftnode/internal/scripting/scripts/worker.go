@@ -78,8 +78,11 @@ func serve() error {
 
 func (s *server) do(job message) (result string, err error) {
 	s.printed = 0
+	if job.kind != runKind {
+		return "", s.check(job)
+	}
 	run, err := s.function(job.field(0), job.field(1))
-	if err != nil || job.kind == checkKind {
+	if err != nil {
 		return "", err
 	}
 	ctx := newContext(s.wire, s.methods, job)
@@ -103,15 +106,39 @@ func (s *server) function(name, hash string) (*starlark.Function, error) {
 	if script, held := s.compiled.Get([2]string{name, hash}); held {
 		return script.function(s.newThread())
 	}
-	source, err := s.ask(sourceKind)
+	files, err := s.link(name)
 	if err != nil {
 		return nil, err
 	}
-	script, run, err := compile(s.newThread(), name, source)
+	script, run, err := compile(s.newThread(), files)
 	if err == nil {
 		s.compiled.Add([2]string{name, hash}, script)
 	}
 	return run, err
+}
+
+// check keeps nothing, so the parent learns of each module that the file loads.
+func (s *server) check(job message) error {
+	files, err := s.link(job.field(0))
+	switch {
+	case err != nil:
+	case job.kind == checkModuleKind:
+		_, err = execute(s.newThread(), files)
+	default:
+		_, _, err = compile(s.newThread(), files)
+	}
+	return err
+}
+
+// link asks for the job's source, and that of its modules.
+func (s *server) link(name string) ([]*file, error) {
+	source, err := s.ask(sourceKind)
+	if err != nil {
+		return nil, err
+	}
+	l := linker{source: func(path string) (string, error) { return s.ask(moduleKind, path) }}
+	err = l.link(name, source)
+	return l.files, err
 }
 
 func (s *server) newThread() *starlark.Thread {
