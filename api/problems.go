@@ -31,6 +31,8 @@ var statuses = map[world.Code]int{
 	world.TimerLimit:      http.StatusConflict,
 	world.RecordLimit:     http.StatusConflict,
 	world.BatchInUse:      http.StatusConflict,
+	world.NameTaken:       http.StatusConflict,
+	world.AlreadyLinked:   http.StatusConflict,
 	world.VersionMismatch: http.StatusPreconditionFailed,
 	world.TooLarge:        http.StatusRequestEntityTooLarge,
 	world.RateLimited:     http.StatusTooManyRequests,

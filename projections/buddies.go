@@ -28,6 +28,7 @@ func (s *State) foldBuddies(e *world.Event) bool {
 		s.putBuddy(change.Trust, rows.Marked)
 	case *world.BuddyRemoved:
 		s.putBuddy(change.Trust, "")
+		s.advanceErasure(change.Player, func(e *Erasure) { e.LastBuddy = change.Buddy })
 	default:
 		return false
 	}

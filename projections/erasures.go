@@ -18,18 +18,20 @@ const (
 //
 // Deprecated: It is only for the node. To tell whether a player is being erased, use [State.Erasing].
 type Erasure struct {
-	Player world.PlayerID
-	By     world.Actor
-	// The last record, city and timer that it took. To seek from there skips the tombstones of all before.
+	Player     world.PlayerID
+	By         world.Actor
+	Everything bool
+	// The last record, buddy, city and timer that it took. To seek from there skips the tombstones of all before.
 	LastRecord world.RecordID
+	LastBuddy  world.PlayerID
 	path       string
 	timer      world.TimerID
 }
 
 func parseErasure(player, text string) Erasure {
 	row := rows.Reader(text)
-	return Erasure{world.PlayerID(player), world.Actor{Role: world.Role(row.Number()), Name: row.Text()},
-		recordOfPath(row.Text()), row.Text(), world.TimerID(row.Text())}
+	return Erasure{world.PlayerID(player), world.Actor{Role: world.Role(row.Number()), Name: row.Text()}, row.Flag(),
+		recordOfPath(row.Text()), world.PlayerID(row.Text()), row.Text(), world.TimerID(row.Text())}
 }
 
 func (s *State) erasure(player world.PlayerID) Erasure {
@@ -37,7 +39,8 @@ func (s *State) erasure(player world.PlayerID) Erasure {
 }
 
 func (s *State) putErasure(e Erasure) {
-	row := rows.New().Number(uint64(e.By.Role)).Text(e.By.Name).Text(recordPath(e.LastRecord)).Text(e.path).Text(string(e.timer))
+	row := rows.New().Number(uint64(e.By.Role)).Text(e.By.Name).Flag(e.Everything).
+		Text(recordPath(e.LastRecord)).Text(string(e.LastBuddy)).Text(e.path).Text(string(e.timer))
 	s.rows.Put(erasingPrefix+string(e.Player), string(row))
 }
 
@@ -85,7 +88,7 @@ func (s *State) foldErasures(e *world.Event) bool {
 		if !s.Erasing(change.Player) {
 			s.addToBacklog(Backlog{Erasures: +1})
 		}
-		s.putErasure(Erasure{Player: change.Player, By: e.Actor})
+		s.putErasure(Erasure{Player: change.Player, By: e.Actor, Everything: change.Everything})
 	case *world.PlayerErased: // The events before it have emptied the other views.
 		s.rows.Put(rows.SeqKey(erasedPrefix, s.seq), string(change.Player))
 		s.endErasure(change.Player)
@@ -95,7 +98,7 @@ func (s *State) foldErasures(e *world.Event) bool {
 	return true
 }
 
-// advanceErasure notes that a player's city, record or timer has gone. While they are
+// advanceErasure notes that a player's city, record, buddy or timer has gone. While they are
 // being erased only the steps take any, and they take them in order.
 func (s *State) advanceErasure(player world.PlayerID, advance func(*Erasure)) {
 	if s.Erasing(player) {
@@ -114,6 +117,6 @@ func (s *State) endErasure(player world.PlayerID) {
 
 func (s *State) digestErasures(d *digest.Hasher) {
 	for erasure := range s.Erasures() {
-		d.Fact("erasing", d.Fields().Text(string(erasure.Player)).Text(erasure.By.String()))
+		d.Fact("erasing", d.Fields().Text(string(erasure.Player)).Text(erasure.By.String()).Flag(erasure.Everything))
 	}
 }

@@ -87,8 +87,12 @@ func (s *State) foldPlayerAlone(id world.PlayerID, e *world.Event) {
 	if about.Player != id {
 		return
 	}
+	s.foldAccounts(e)
 	player := s.Player(id)
 	switch change := e.Change.(type) {
+	case *world.StatsCleared:
+		s.rows.Put(sharePrefix+string(id), "")
+		return
 	case *world.CityPlaced, *world.CityTransferred:
 		s.changeHolding(id, about.City.Spot(), +1)
 		return

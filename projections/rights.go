@@ -44,7 +44,7 @@ func rightWithoutRows(by world.Actor, owner world.PlayerID, acl world.ACL) (righ
 	switch player := by.Player(); {
 	case by.Trusted(), player != "" && player == owner:
 		return world.RightManage, true
-	case by.Role == world.RoleAuditor:
+	case by.Role == world.RoleAuditor, by.Role == world.RoleModerator:
 		return world.RightRead, true
 	default:
 		return world.RightNone, player == "" || acl.Len() == 0

@@ -90,6 +90,9 @@ func (s *State) foldShares(e *world.Event) bool {
 	switch change := e.Change.(type) {
 	case *world.StatsAdded:
 		s.addToShare(e, change)
+	case *world.StatsCleared:
+		s.forgetRankings(change.Player, s.Share(change.Player))
+		s.rows.Put(sharePrefix+string(change.Player), "")
 	default:
 		return false
 	}

@@ -42,6 +42,8 @@ func (s *State) foldViews(e *world.Event) bool {
 		s.foldCities(e),   // with the maps and the players' holdings, which follow the cities
 		s.foldRecords(e),
 		s.foldPlayers(e),
+		s.foldAccounts(e),
+		s.foldLogins(e),
 		s.foldClans(e),
 		s.foldBuddies(e),
 		s.foldShares(e),
@@ -74,15 +76,18 @@ func (s *State) Digest() string {
 	s.digestErasures(d)
 	s.digestFillings(d)
 	s.digestRecords(d)
+	s.digestAccounts(d)
+	s.digestLogins(d)
 	return d.Sum()
 }
 
 // eraser lists the views whose rows hold text that players typed.
 var eraser = &erasure.Eraser{
 	ListPrefix:   erasedPrefix,
-	TextPrefixes: []string{cityPrefix, mapPrefix, timerPrefix, recordPrefix},
+	TextPrefixes: []string{cityPrefix, mapPrefix, timerPrefix, recordPrefix, accountPrefix, namePrefix},
+	NamePrefix:   namePrefix,
 	RowsWithText: func(e *world.Event) []string {
-		return slices.Concat(cityRowsWithText(e), timerRowsWithText(e), recordRowsWithText(e))
+		return slices.Concat(cityRowsWithText(e), timerRowsWithText(e), recordRowsWithText(e), accountRowsWithText(e))
 	},
 }
 

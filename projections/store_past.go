@@ -105,7 +105,7 @@ func (s *Store) AreaAt(ctx context.Context, corner world.Position, size world.Si
 	return past, err
 }
 
-// PlayerAt returns a State in memory in which Settings, and Holdings, Share and
+// PlayerAt returns a State in memory in which Settings, and Holdings, Share, Account and
 // the clan and ban of that one Player, are as they were after the given event.
 // It holds nothing else. The cost follows the player's events up to then.
 func (s *Store) PlayerAt(ctx context.Context, id world.PlayerID, at world.Seq) (*State, error) {
@@ -117,7 +117,12 @@ func (s *Store) PlayerAt(ctx context.Context, id world.PlayerID, at world.Seq) (
 			if r.Err() != nil {
 				return
 			}
-			if event, ok := r.OpenWithoutText(r.Record(seq)); ok {
+			record := r.Record(seq)
+			event, ok := r.OpenWithoutText(record)
+			if ok && accountRowsWithText(&event) != nil {
+				event, ok = r.Open(record)
+			}
+			if ok {
 				past.foldPlayerAlone(id, &event)
 			}
 		}

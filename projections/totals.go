@@ -67,6 +67,8 @@ func (s *State) foldTotals(e *world.Event) bool {
 		counters, counts = change.Deltas, change.First
 	case *world.PlayerBanned:
 		counters, counts, sign = change.Share, change.Reported, -1
+	case *world.StatsCleared:
+		counters, counts, sign = change.Share, change.Reported, -1
 	case *world.PlayerUnbanned:
 		counters, counts = change.Share, change.Reported
 	case *world.WorldCreated, *world.EpochStarted, *world.ConfigChanged: // Only the version changes.

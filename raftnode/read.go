@@ -40,6 +40,17 @@ func (n *Node) Changed() <-chan struct{} { return n.storage.Machine.Changed() }
 // if it has no world. Unlike Store it answers in any condition.
 func (n *Node) Settings() *world.Settings { return n.storage.Machine.Settings() }
 
+// Revocation returns which of a caller's tokens no longer count, as far as this
+// node knows. Like Settings it answers in any condition, unless the row is unreadable.
+func (n *Node) Revocation(holder world.Actor) (projections.Revocation, error) {
+	store := n.storage.Machine.Hold()
+	if store == nil {
+		return projections.Revocation{}, world.Reject(world.Unavailable, "the node is stopping")
+	}
+	defer store.Release()
+	return store.Revocation(holder)
+}
+
 // Notice takes any error that came of reading the node's store. If it means
 // damage, the node acts on that at once, and not only when its scrub gets there.
 func (n *Node) Notice(err error) { n.storage.Machine.Notice(err) }

@@ -53,9 +53,10 @@ const (
 	RoleAuditor
 	RoleAdmin
 	RoleSystem // the cluster itself; no token carries it
+	RoleModerator
 )
 
-var roleNames = [...]string{"none", "player", "server", "auditor", "admin", "system"}
+var roleNames = [...]string{"none", "player", "server", "auditor", "admin", "system", "moderator"}
 
 func (r Role) String() string {
 	if int(r) >= len(roleNames) {
@@ -66,12 +67,12 @@ func (r Role) String() string {
 
 // ParseRole reads one of the roles that a token can carry.
 func ParseRole(name string) (Role, error) {
-	for role := RolePlayer; role <= RoleAdmin; role++ {
-		if role.String() == name {
+	for role := RolePlayer; role <= RoleModerator; role++ {
+		if role.String() == name && role != RoleSystem {
 			return role, nil
 		}
 	}
-	return RoleNone, Reject(Invalid, "%q is not a role; use player, server, auditor or admin", name)
+	return RoleNone, Reject(Invalid, "%q is not a role; use player, server, auditor, moderator or admin", name)
 }
 
 // An Actor is a caller. The zero Actor has no token.

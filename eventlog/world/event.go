@@ -92,6 +92,8 @@ type Text struct {
 	Private JSON   `json:"private,omitzero"`
 	Args    JSON   `json:"args,omitzero"`
 	Result  JSON   `json:"result,omitzero"`
+	NameKey string `json:"name_key,omitzero"` // of a player's Name
+	Reason  string `json:"reason,omitzero"`   // of a ban
 }
 
 func (t *Text) fields(c *codec) {
@@ -100,6 +102,8 @@ func (t *Text) fields(c *codec) {
 	text(c, 3, &t.Private)
 	text(c, 4, &t.Args)
 	text(c, 5, &t.Result)
+	text(c, 6, &t.NameKey)
+	text(c, 7, &t.Reason)
 }
 
 // A Record is an event as it is stored.

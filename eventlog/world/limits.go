@@ -17,6 +17,8 @@ const (
 	MaxStats        = 256
 	MaxCollections  = 256
 	MaxClients      = 16 // remembered for each player
+	MaxLogins       = 16 // linked to one player, and providers in the settings
+	MaxReasonLength = 1000
 	MaxCommands     = 1000
 	MaxGridSide     = 100
 	MaxSpots        = 100_000_000
@@ -65,3 +67,6 @@ func CheckBatchName(name string) error { return checkID("the batch's name", name
 
 // CheckClientName reports why name cannot be that of a client that reports stats.
 func CheckClientName(name string) error { return checkLabel("client", name) }
+
+// CheckBanReason reports why text cannot be the reason of a ban.
+func CheckBanReason(text string) error { return checkLength("reason", text, MaxReasonLength) }

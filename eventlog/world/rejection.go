@@ -30,6 +30,8 @@ const (
 	RecordLimit       Code = "record_limit"
 	UnknownCollection Code = "unknown_collection"
 	BatchInUse        Code = "batch_in_use"
+	NameTaken         Code = "name_taken"
+	AlreadyLinked     Code = "already_linked"
 	Paused            Code = "paused"          // not applied
 	Unavailable       Code = "unavailable"     // not applied
 	DiskFull          Code = "disk_full"       // not applied

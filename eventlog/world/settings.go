@@ -30,6 +30,14 @@ type Settings struct {
 	Paused             bool                  `json:"paused"`
 	Collections        map[string]Collection `json:"collections"`
 	MapReads           Readers               `json:"map_reads,omitzero"` // ReadByAnyone or ReadByOwners
+	Logins             map[string]Provider   `json:"logins"`
+	OnErase            string                `json:"on_erase"` // the batch that runs for a player before they are erased; empty for none
+}
+
+// A Provider is an OpenID Connect provider whose ID tokens log players in.
+type Provider struct {
+	Issuer    string   `json:"issuer"`
+	Audiences []string `json:"audiences"` // the game's client ids there
 }
 
 // Readers says who may read a collection, or where cities are.

@@ -4,8 +4,6 @@ func init() {
 	commands.add(17, &SetBuddy{})
 	commands.add(18, &FoundClan{})
 	commands.add(19, &SetMember{})
-	commands.add(20, &SetBan{})
-	commands.add(21, &Erase{})
 	commands.add(32, &NameLeader{})
 
 	changes.add(19, &BuddyAdded{})
@@ -15,9 +13,6 @@ func init() {
 	changes.add(23, &ClanUninvited{})
 	changes.add(24, &ClanJoined{})
 	changes.add(25, &ClanLeft{})
-	changes.add(26, &PlayerBanned{})
-	changes.add(27, &PlayerUnbanned{})
-	changes.add(28, &PlayerErased{})
 	changes.add(40, &ClanLeaderNamed{})
 }
 
@@ -38,13 +33,6 @@ type Person struct {
 	Player PlayerID `json:"player"`
 }
 
-// A Standing is what a ban takes out of the totals, and its end puts back.
-type Standing struct {
-	Person
-	Reported bool     `json:"reported"` // they count as a player
-	Share    Counters `json:"share"`
-}
-
 // SetBuddy adds a buddy to a player's list, or takes one off.
 type SetBuddy struct {
 	Trust
@@ -63,23 +51,12 @@ type SetMember struct {
 // NameLeader makes a member the leader of their clan.
 type NameLeader struct{ Membership }
 
-// SetBan bans a player, or undoes that.
-type SetBan struct {
-	Person
-	Banned bool
-}
-
-// Erase removes a player's cities, records and timers, and erases their text from history.
-type Erase struct{ Person }
-
 func (*SetBuddy) command()   {}
 func (*FoundClan) command()  {}
 func (*SetMember) command()  {}
 func (*NameLeader) command() {}
-func (*SetBan) command()     {}
-func (*Erase) command()      {}
 
-// The events of buddies, clans and moderation. None has text.
+// The events of buddies and clans. None has text.
 type (
 	BuddyAdded      struct{ Trust }
 	BuddyRemoved    struct{ Trust }
@@ -88,10 +65,6 @@ type (
 	ClanUninvited   struct{ Membership } // withdrawn or declined
 	ClanJoined      struct{ Membership }
 	ClanLeaderNamed struct{ Membership }
-	PlayerBanned    struct{ Standing }
-	PlayerUnbanned  struct{ Standing }
-	// PlayerErased covers the text of every earlier event whose subject is this player.
-	PlayerErased struct{ Person }
 	// ClanLeft is also an expulsion, by another actor. With no leader left, the clan has ended.
 	ClanLeft struct {
 		Membership
@@ -107,9 +80,6 @@ func (*ClanUninvited) Type() string   { return "clan_uninvited" }
 func (*ClanJoined) Type() string      { return "clan_joined" }
 func (*ClanLeft) Type() string        { return "clan_left" }
 func (*ClanLeaderNamed) Type() string { return "clan_leader_named" }
-func (*PlayerBanned) Type() string    { return "player_banned" }
-func (*PlayerUnbanned) Type() string  { return "player_unbanned" }
-func (*PlayerErased) Type() string    { return "player_erased" }
 
 func (v *Trust) About() Subject      { return Subject{Player: v.Player, Other: v.Buddy} }
 func (v *Membership) About() Subject { return Subject{Player: v.Player} }
@@ -127,12 +97,6 @@ func (v *Membership) fields(c *codec) {
 
 func (v *Person) fields(c *codec) { text(c, 1, &v.Player) }
 
-func (v *Standing) fields(c *codec) {
-	v.Person.fields(c)
-	flag(c, 2, &v.Reported)
-	list(c, 3, &v.Share, messageItem)
-}
-
 func (v *SetBuddy) fields(c *codec) {
 	v.Trust.fields(c)
 	flag(c, 3, &v.Listed)
@@ -141,11 +105,6 @@ func (v *SetBuddy) fields(c *codec) {
 func (v *SetMember) fields(c *codec) {
 	v.Membership.fields(c)
 	flag(c, 3, &v.In)
-}
-
-func (v *SetBan) fields(c *codec) {
-	v.Person.fields(c)
-	flag(c, 2, &v.Banned)
 }
 
 func (v *ClanLeft) fields(c *codec) {

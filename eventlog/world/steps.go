@@ -18,7 +18,15 @@ func (*Step) fields(_ *codec) {}
 
 // ErasureBegan opens an erasure that takes several steps. PlayerErased ends it.
 // Between the two, nothing is written by or for the player.
-type ErasureBegan struct{ Person }
+type ErasureBegan struct {
+	Person
+	Everything bool `json:"everything,omitzero"`
+}
+
+func (v *ErasureBegan) fields(c *codec) {
+	v.Person.fields(c)
+	flag(c, 2, &v.Everything)
+}
 
 // LeaderboardFilled is one step in starting a leaderboard: it takes in the
 // players, in the order of their ids, up to and with Through. The first step

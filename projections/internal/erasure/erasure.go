@@ -30,6 +30,8 @@ type Eraser struct {
 	ListPrefix string
 	// TextPrefixes begin all rows of the views that may hold text.
 	TextPrefixes []string
+	// NamePrefix begins the rows that have a player's name in their key.
+	NamePrefix string
 	// RowsWithText returns the keys of those rows in which an event may have put text.
 	RowsWithText func(*world.Event) []string
 }

@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cockroachdb/pebble"
 
@@ -22,6 +23,7 @@ func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, sn
 	if err := snapshots.AwaitEarlier(ctx); err != nil {
 		return err
 	}
+	named := false
 	for erasure, player := range e.after(w.Reader, purgedKey) {
 		if erasure > removed {
 			break
@@ -30,7 +32,12 @@ func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, sn
 			for _, key := range e.allRowsWithText(event) {
 				forceRewrite(w, key)
 			}
+			_, names := event.Change.(*world.PlayerNamed)
+			named = named || names
 		}
+	}
+	if named {
+		e.forceRewriteOfNames(w, db)
 	}
 	w.Flush()
 	logPrefix := string(eventlog.Key(0)[:1])
@@ -70,4 +77,13 @@ func forceRewrite(w *history.Writer, key string) {
 	}
 	w.Fail(w.Staged().Delete(before, nil))
 	w.Fail(w.Staged().Delete([]byte(key+"\x00"), nil))
+}
+
+// forceRewriteOfNames does so for every table of names, as the key that held a name went with the text.
+func (e *Eraser) forceRewriteOfNames(w *history.Writer, db *pebble.DB) {
+	levels, err := db.SSTables(pebble.WithKeyRangeFilter([]byte(e.NamePrefix), []byte(rows.PastPrefix(e.NamePrefix))))
+	w.Fail(err)
+	for _, table := range slices.Concat(levels...) {
+		forceRewrite(w, max(string(table.Smallest.UserKey), e.NamePrefix+" "))
+	}
 }

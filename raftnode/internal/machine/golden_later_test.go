@@ -12,7 +12,8 @@ import (
 )
 
 func init() {
-	laterChapters = []func(*story){(*story).keptTimers, (*story).workInSteps, (*story).records, (*story).hiddenCities, (*story).scriptsAndLeaders, (*story).costs}
+	laterChapters = []func(*story){(*story).keptTimers, (*story).workInSteps, (*story).records, (*story).hiddenCities, (*story).scriptsAndLeaders,
+		(*story).accounts, (*story).moderation, (*story).costs}
 }
 
 // keptTimers runs while a clock has left log time ahead.
@@ -51,7 +52,10 @@ func (s *story) workInSteps() {
 	}
 }
 
-var flo = world.PlayerID("flo").Actor()
+var (
+	flo       = world.PlayerID("flo").Actor()
+	moderator = world.Actor{Role: world.RoleModerator, Name: "test"}
+)
 
 func (s *story) records() {
 	note := func(key string) world.RecordID { return world.RecordID{Collection: "notes", Key: key} }
@@ -88,6 +92,33 @@ func (s *story) scriptsAndLeaders() {
 	first, heir := world.Membership{Clan: "yews", Player: "first"}, world.Membership{Clan: "yews", Player: "heir"}
 	s.list(server, &world.FoundClan{Membership: first}, &world.NameLeader{Membership: heir}, &world.SetMember{Membership: heir, In: true},
 		&world.NameLeader{Membership: heir}, &world.SetMember{Membership: heir})
+}
+
+func (s *story) accounts() {
+	guest := world.PlayerID("guest:1")
+	name := func(player world.PlayerID, name string) world.Command {
+		return &world.SetName{Person: world.Person{Player: player}, Name: name, Key: strings.ToLower(name)}
+	}
+	link := func(player world.PlayerID, digit string) world.Command {
+		return &world.LinkLogin{Login: world.Login{Player: player, Provider: "idp", Identity: strings.Repeat(digit, 32)}, ByDevice: true}
+	}
+	s.send(admin, link(guest, "1"), &world.Configure{Patch: `{"logins":{"idp":{"issuer":"http://example.com","audiences":["a"]}}}`},
+		&world.Configure{Patch: `{"on_erase":"wake","logins":{"idp":{"issuer":"https://example.com","audiences":["a"]}}}`})
+	s.send(guest.Actor(), name(guest, "Gus"), name(guest, "GUS"), name("flo", "Flo"), link(guest, "1"), link(guest, "1"), link(guest, "x"))
+	s.send(server, name("flo", "gus"), name("flo", "Flo"), name("flo", ""), link("flo", "1"), link("flo", "2"), &world.UnlinkLogins{Person: world.Person{Player: "flo"}, Provider: "idp"})
+	s.send(moderator, &world.RevokeTokens{Holder: guest.Actor(), Device: true}, &world.RevokeTokens{Holder: flo, Device: true}, &world.RevokeTokens{Holder: server}, link(guest, "3"))
+	s.list(admin, &world.RevokeTokens{Holder: server}, link(guest, "3"), &world.UnlinkLogins{Person: world.Person{Player: "flo"}, Provider: "idp"})
+}
+
+func (s *story) moderation() {
+	guest := world.Person{Player: "guest:1"}
+	s.list(server, clanOf("firs", guest.Player), memberOf("firs", "flo", true), buddyOf(guest.Player, "flo", true), reportOf(guest.Player, "score", 9))
+	s.send(moderator, &world.SetBan{Person: guest, Banned: true, Reason: "Rude"}, &world.SetBan{Person: guest, Banned: true, Until: 1},
+		&world.SetBan{Person: guest, Banned: true, Reason: "Sorry", Until: s.now + 25})
+	for range 3 {
+		s.send(world.System, &world.EndBan{Person: guest})
+	}
+	s.send(admin, &world.Erase{Person: guest, Everything: true})
 }
 
 // costs holds where an entry and a list end, which depends on what each command is charged.

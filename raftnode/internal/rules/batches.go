@@ -66,7 +66,11 @@ func Admit(state *projections.State, by world.Actor, call world.Call) (projectio
 	case !by.Trusted() && (by.Role != world.RolePlayer || !batch.ForPlayers):
 		err = world.Reject(world.Forbidden, "the role %s may not call the batch %q", by.Role, call.Name)
 	}
-	if err = cmp.Or(err, t.notBanned(player)); !batch.ReadOnly {
+	// The script of an erasure runs for a banned player too.
+	if by.Role != world.RoleAdmin || call.Name != t.Settings().OnErase {
+		err = cmp.Or(err, t.notBanned(player))
+	}
+	if !batch.ReadOnly {
 		err = cmp.Or(err, t.notPaused())
 	}
 	return batch, player, err

@@ -23,7 +23,7 @@ const (
 )
 
 func textCost(text world.Text) int {
-	return len(text.Name) + len(text.Data) + len(text.Private) + len(text.Args) + len(text.Result)
+	return len(text.Name) + len(text.Data) + len(text.Private) + len(text.Args) + len(text.Result) + len(text.NameKey) + len(text.Reason)
 }
 
 func aclCost(acl world.ACL) (cost int) {

@@ -8,7 +8,15 @@ import (
 )
 
 func init() {
-	register(rule[*world.Erase]{decide: noResult((*turn).erase)})
+	register(rule[*world.Erase]{
+		decide: noResult((*turn).erase),
+		needs: func(c *world.Erase, _ bool) Format {
+			if c.Everything {
+				return second
+			}
+			return First
+		},
+	})
 }
 
 // erase first removes all that holds the player's text, so that the views after
@@ -17,14 +25,19 @@ func (t *turn) erase(c *world.Erase) error {
 	if err := cmp.Or(t.require(world.RoleAdmin), c.Player.Check()); err != nil {
 		return err
 	}
+	began := &world.ErasureBegan{Person: c.Person, Everything: c.Everything}
 	if t.Erasing(c.Player) {
+		if c.Everything { // The one under way may take less.
+			t.record(began)
+		}
 		return nil
 	}
-	allowance := t.allowance()
-	if removals, all := t.removals(projections.Erasure{Player: c.Player}, &allowance); all {
-		t.recordAll(append(removals, &world.PlayerErased{Person: c.Person}))
+	allowance, erasure := t.allowance(), projections.Erasure{Player: c.Player, Everything: c.Everything}
+	if removals, all := t.removals(erasure, &allowance); all {
+		t.recordAll(removals)
+		t.endErasure(erasure, &allowance)
 	} else {
-		t.record(&world.ErasureBegan{Person: c.Person})
+		t.record(began)
 	}
 	return nil
 }
@@ -34,14 +47,42 @@ func (t *turn) continueErasure(erasure projections.Erasure, allowance *int) {
 	sender := t.actor
 	t.actor = erasure.By
 	removals, all := t.removals(erasure, allowance)
-	if all {
-		removals = append(removals, &world.PlayerErased{Person: world.Person{Player: erasure.Player}})
+	if t.recordAll(removals); all {
+		t.endErasure(erasure, allowance)
 	}
-	t.recordAll(removals)
 	t.actor = sender
 }
 
-// removals returns the events that take a player's cities, timers and records, until the
+// endErasure takes the things of which a player has only a few.
+func (t *turn) endErasure(erasure projections.Erasure, allowance *int) {
+	player, before := erasure.Player, t.cost
+	t.passLeadFrom(player)
+	if erasure.Everything {
+		if clan := t.Player(player).Clan; clan != "" {
+			t.leaveClan(world.Membership{Clan: clan, Player: player})
+		}
+		t.clearStats(player)
+		t.unlink(player, func(world.Login) bool { return true })
+		t.revoke(player.Actor(), false)
+	}
+	*allowance -= (t.cost - before) / bytesPerUnit
+	t.record(&world.PlayerErased{Person: world.Person{Player: player}, Everything: erasure.Everything})
+}
+
+func (t *turn) clearStats(player world.PlayerID) {
+	t.chargeShare()
+	standing := t.standing(player)
+	if !standing.Reported {
+		return
+	}
+	if t.Player(player).Banned { // The ban took them out of the totals.
+		standing = world.Standing{Person: standing.Person}
+	}
+	t.record(&world.StatsCleared{Standing: standing})
+	t.chargeStanding(standing)
+}
+
+// removals returns the events that take a player's cities, timers, records and perhaps buddies, until the
 // allowance is spent, and whether those are all. It spends on timers first, as
 // one that falls due stands in the way of other players' timers.
 func (t *turn) removals(erasure projections.Erasure, allowance *int) (_ []world.Change, all bool) {
@@ -68,6 +109,16 @@ func (t *turn) removals(erasure projections.Erasure, allowance *int) (_ []world.
 		}
 		*allowance -= t.spend(1 + recordCost(&record)/bytesPerUnit)
 		taken = append(taken, &world.RecordDeleted{OwnedRecord: ownedRecord(&record)})
+	}
+	if !erasure.Everything {
+		return taken, true
+	}
+	for buddy := range t.Buddies(player, erasure.LastBuddy) {
+		if *allowance <= 0 {
+			return taken, false
+		}
+		*allowance -= t.spend(1)
+		taken = append(taken, &world.BuddyRemoved{Trust: world.Trust{Player: player, Buddy: buddy}})
 	}
 	return taken, true
 }

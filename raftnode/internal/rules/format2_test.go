@@ -101,7 +101,7 @@ func TestSettingsAreStoredAsTheMergeOfTheirTextAndThePatch(t *testing.T) {
 	g.expect("", admin, &world.Configure{Patch: `{"guests":false,"paused":true,"stats":{"gold":{"server_only":false}},"writes_per_second":2.50}`})
 	g.expect("", admin, &world.Configure{Patch: `{"grid":{"cities":null},"guests":null}`})
 	const want = `{"anonymous_reads":true,"candybox":false,"collections":{},"derived":{},"grid":{"cities":[20,20],"countries":[10,10],"regions":[10,10]},` +
-		`"guest_logins_per_hour":120,"guests":true,"map_reads":"anyone","max_cities_per_player":1,"max_timers_per_player":0,"paused":true,` +
+		`"guest_logins_per_hour":120,"guests":true,"logins":{},"map_reads":"anyone","max_cities_per_player":1,"max_timers_per_player":0,"on_erase":"","paused":true,` +
 		`"player_writes":["place","edit","remove","acl","social","stats"],"stats":{"gold":{"server_only":false}},` +
 		`"tokens_not_before":null,"update_interval":1,"writes_per_second":2.50}`
 	state := g.store.Writer().State()

@@ -49,6 +49,12 @@ func (f Format) BoundsCost() bool { return f > First }
 // MarksPrivateEdits reports whether an edit that changes only private says so, which hides it from strangers.
 func (f Format) MarksPrivateEdits() bool { return f > First }
 
+// HasModerators reports whether that role may ban a player.
+func (f Format) HasModerators() bool { return f > First }
+
+// KeepsClansLed reports whether the lead of a clan passes on from a player who is banned or erased.
+func (f Format) KeepsClansLed() bool { return f > First }
+
 // RespellsSettings reports whether an event holds the settings as firstSettings
 // writes them. If not, it holds the merge of the stored text and the patch.
 func (f Format) RespellsSettings() bool { return f <= First }

@@ -25,7 +25,7 @@ const (
 		`"grid":{"cities":[20,20],"countries":[10,10],"regions":[10,10]},"guest_logins_per_hour":120,"guests":true,` +
 		`"max_cities_per_player":1,"player_writes":["place","edit","remove","acl","social","stats"],"stats":{},` +
 		`"tokens_not_before":null,"update_interval":1,"writes_per_second":10}`
-	secondAdditions world.JSON = `{"collections":{},"map_reads":"anyone","max_timers_per_player":0,"paused":false}`
+	secondAdditions world.JSON = `{"collections":{},"logins":{},"map_reads":"anyone","max_timers_per_player":0,"on_erase":"","paused":false}`
 	newWorldStats   world.JSON = `{"derived":{"average score":{"of":"score"}},"stats":{"score":{"leaderboard":true}}}`
 )
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,13 @@ type secondSettings struct {
 	Paused             bool                        `json:"paused"`
 	Collections        map[string]secondCollection `json:"collections"`
 	MapReads           string                      `json:"map_reads"`
+	Logins             map[string]secondProvider   `json:"logins"`
+	OnErase            string                      `json:"on_erase"`
+}
+
+type secondProvider struct {
+	Issuer    string   `json:"issuer"`
+	Audiences []string `json:"audiences"`
 }
 
 type secondStat struct {
@@ -56,7 +64,7 @@ func settingsNeed(patch world.JSON) Format {
 	has := func(members map[string]jsontext.Value, names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return members[name] != nil })
 	}
-	if has(named, "collections", "map_reads", "max_timers_per_player", "paused") {
+	if has(named, "collections", "logins", "map_reads", "max_timers_per_player", "on_erase", "paused") {
 		return second
 	}
 	_ = json.Unmarshal(named["stats"], &stats) // What is no object names no stat.
@@ -75,8 +83,10 @@ func (s *secondSettings) check() error {
 		return world.Reject(world.Invalid, "max_timers_per_player is below 0")
 	case s.MapReads != "anyone" && s.MapReads != "owners":
 		return world.Reject(world.Invalid, "map_reads is %.40q; it may be anyone or owners", s.MapReads)
+	case s.OnErase != "" && checkSettingName("on_erase", s.OnErase) != nil:
+		return checkSettingName("on_erase", s.OnErase)
 	}
-	return cmp.Or(s.checkGrid(), s.checkValues(), s.checkStats(), s.checkCollections())
+	return cmp.Or(s.checkGrid(), s.checkValues(), s.checkStats(), s.checkCollections(), s.checkLogins())
 }
 
 func (s *secondSettings) checkCollections() error {
@@ -97,6 +107,32 @@ func (s *secondSettings) checkCollections() error {
 			return world.Reject(world.Invalid, "read of collection %q is %.40q; it may be acl or anyone", name, collection.Read)
 		case collection.MaxPerPlayer < 0:
 			return world.Reject(world.Invalid, "max_per_player of collection %q is below 0", name)
+		}
+	}
+	return nil
+}
+
+// issuerForm stands in for net/url, whose judgement changes between versions of Go.
+var issuerForm = regexp.MustCompile(`^(https://[^\s/?#@]+|http://(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?)(/[^\s?#]*)?$`)
+
+func (s *secondSettings) checkLogins() error {
+	const maxProviders, maxAudiences = 16, 16
+	if len(s.Logins) > maxProviders {
+		return world.Reject(world.Invalid, "there are %d logins; the limit is %d", len(s.Logins), maxProviders)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Logins)) {
+		if err := checkSettingName("a login's name", name); err != nil {
+			return err
+		}
+		switch provider := s.Logins[name]; {
+		case isDots(name):
+			return refuseDots("a login's name", name)
+		case strings.Contains(name, "/"):
+			return world.Reject(world.Invalid, "a login's name %q holds a slash", name)
+		case !issuerForm.MatchString(provider.Issuer):
+			return world.Reject(world.Invalid, "issuer of login %q is %.200q; it must be an https:// URL with no query, or http:// on loopback", name, provider.Issuer)
+		case len(provider.Audiences) == 0 || len(provider.Audiences) > maxAudiences || slices.Contains(provider.Audiences, ""):
+			return world.Reject(world.Invalid, "audiences of login %q must list 1 to %d of the game's client ids", name, maxAudiences)
 		}
 	}
 	return nil

@@ -27,13 +27,9 @@ func init() {
 			return t.checkNewPlayerAndSender(c.Player)
 		},
 	})
-	register(rule[*world.NameLeader]{
-		decide:    noResult((*turn).nameLeader),
-		needs:     since[*world.NameLeader](second),
-		writesFor: func(_ *turn, c *world.NameLeader) []world.PlayerID { return players(c.Player) },
-	})
 	register(rule[*world.SetMember]{
 		decide:    noResult((*turn).setMember),
+		worstCost: worstLeaderCost,
 		writesFor: func(_ *turn, c *world.SetMember) []world.PlayerID { return players(c.Player) },
 		checkNames: func(t *turn, c *world.SetMember) error {
 			if !c.In {
@@ -93,7 +89,7 @@ func (t *turn) setMember(c *world.SetMember) error {
 	case !asLeader && !asPlayer:
 		return world.Reject(world.Forbidden, "only the leader of %q, or %q, decides this", c.Clan, c.Player)
 	case !c.In && member:
-		t.record(&world.ClanLeft{Membership: c.Membership, Leader: t.LeaderWithout(c.Membership)})
+		t.leaveClan(c.Membership)
 	case !c.In && invited:
 		t.record(&world.ClanUninvited{Membership: c.Membership})
 	case !c.In, member, invited && !asPlayer: // it is so already
@@ -106,23 +102,7 @@ func (t *turn) setMember(c *world.SetMember) error {
 			return err
 		}
 		t.record(&world.ClanJoined{Membership: c.Membership})
-	}
-	return nil
-}
-
-func (t *turn) nameLeader(c *world.NameLeader) error {
-	if err := cmp.Or(t.allow(world.WriteSocial), c.Clan.Check(), c.Player.Check()); err != nil {
-		return err
-	}
-	switch clan := t.Clan(c.Clan); {
-	case !clan.Exists():
-		return world.Reject(world.NotFound, "there is no clan %q", c.Clan)
-	case !t.speaksFor(clan.Leader):
-		return world.Reject(world.Forbidden, "only the leader of %q names another", c.Clan)
-	case t.Player(c.Player).Clan != c.Clan:
-		return world.Reject(world.Invalid, "%q is not a member of the clan %q", c.Player, c.Clan)
-	case clan.Leader != c.Player:
-		t.record(&world.ClanLeaderNamed{Membership: c.Membership})
+		t.offerLeadTo(c.Player)
 	}
 	return nil
 }
