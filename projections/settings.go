@@ -18,9 +18,10 @@ const (
 
 // A head is what a State keeps in memory, since every read needs it: where the log stands, and the settings.
 type head struct {
-	seq    world.Seq
-	time   world.Time
-	format uint8 // the newest of any event; 0 stands for the first
+	seq     world.Seq
+	time    world.Time
+	format  uint8     // the newest of any event; 0 stands for the first
+	rotated world.Seq // the event that last rotated the secret
 	*catalog
 }
 
@@ -115,7 +116,7 @@ func (s *State) newCatalog(version world.Seq, identity world.Identity, text worl
 func (h head) row() string {
 	row := rows.New().Number(uint64(h.seq)).Signed(int64(h.time)).Number(uint64(h.version))
 	if h.format > 1 {
-		row = row.Number(uint64(h.format))
+		row = row.Number(uint64(h.format)).Number(uint64(h.rotated))
 	}
 	return string(row)
 }
@@ -168,7 +169,7 @@ func loadState(from *rows.Source, known *catalog) State {
 	if row.Seq() != known.version {
 		s.catalog = s.parseCatalog(from.Read(settingsKey))
 	}
-	s.format = uint8(row.Number())
+	s.format, s.rotated = uint8(row.Number()), row.Seq()
 	return s
 }
 

@@ -52,6 +52,7 @@ func (s *State) foldViews(e *world.Event) bool {
 		s.foldBatches(e),
 		s.foldTimers(e),
 		s.foldErasures(e),
+		s.foldKeyring(e),
 	}, true) || folded
 }
 
@@ -78,6 +79,7 @@ func (s *State) Digest() string {
 	s.digestRecords(d)
 	s.digestAccounts(d)
 	s.digestLogins(d)
+	s.digestKeyring(d)
 	return d.Sum()
 }
 

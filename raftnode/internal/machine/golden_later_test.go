@@ -13,7 +13,7 @@ import (
 
 func init() {
 	laterChapters = []func(*story){(*story).keptTimers, (*story).workInSteps, (*story).records, (*story).hiddenCities, (*story).scriptsAndLeaders,
-		(*story).accounts, (*story).moderation, (*story).costs}
+		(*story).accounts, (*story).moderation, (*story).rotations, (*story).costs}
 }
 
 // keptTimers runs while a clock has left log time ahead.
@@ -119,6 +119,15 @@ func (s *story) moderation() {
 		s.send(world.System, &world.EndBan{Person: guest})
 	}
 	s.send(admin, &world.Erase{Person: guest, Everything: true})
+}
+
+func (s *story) rotations() {
+	rotate := func(from, to, endorsement string) world.Command {
+		return &world.RotateKey{Rotation: world.Rotation{OldKey: from, NewKey: to, Endorsement: endorsement, SealedKeys: "c2VhbGVk"}}
+	}
+	s.send(server, rotate("a", "b", "by a"))
+	s.send(admin, rotate("a", "a", "by a"), rotate("a", "b", "by a"), rotate("a", "b", "by a"), rotate("a", "c", "by a"), rotate("b", "a", "by b"), rotate("b", "c", ""))
+	s.send(world.System, rotate("b", "c", ""))
 }
 
 // costs holds where an entry and a list end, which depends on what each command is charged.
