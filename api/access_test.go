@@ -29,6 +29,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"DELETE /v1/maps/{key}", oakford, "", "ada server admin"},
 	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1", "", "open ada bo server auditor admin"},
 	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1&at=2", "", "auditor admin"},
+	{"GET /v1/area/stream", "/v1/area/stream?x=0&y=0&width=1&height=1", "", "open ada bo server auditor admin"},
 	{"GET /v1/cities", "", "", "server auditor admin"},
 	{"POST /v1/commands", "", `{"commands":[]}`, "server admin"},
 
@@ -46,6 +47,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"POST /v1/tickets", "", "", "ada bo server auditor admin"},
 	{"GET /v1/players/{id}", "/v1/players/ada", "", "open ada bo server auditor admin"},
 	{"GET /v1/players/{id}", "/v1/players/ada?at=2", "", "auditor admin"},
+	{"GET /v1/players/{id}/stream", "/v1/players/ada/stream", "", "ada server auditor admin"},
 	{"GET /v1/players/{id}/buddies", "/v1/players/ada/buddies", "", "ada server auditor admin"},
 	{"PUT /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
 	{"DELETE /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
