@@ -45,7 +45,7 @@ type Subject struct {
 	City   Key      // the world's key, where no city is concerned
 	Record RecordID // zero, where no record of the game is concerned
 	Player PlayerID // the owner, or the player concerned; erasing them erases the event's text
-	Other  PlayerID // a former owner, or a buddy
+	Other  PlayerID // a former owner, a buddy, or the other of two leaders
 }
 
 // changes holds every type of event. The file that declares one adds it, under a

@@ -58,17 +58,23 @@ func (*NameLeader) command() {}
 
 // The events of buddies and clans. None has text.
 type (
-	BuddyAdded      struct{ Trust }
-	BuddyRemoved    struct{ Trust }
-	ClanFounded     struct{ Membership }
-	ClanInvited     struct{ Membership }
-	ClanUninvited   struct{ Membership } // withdrawn or declined
-	ClanJoined      struct{ Membership }
-	ClanLeaderNamed struct{ Membership }
+	BuddyAdded    struct{ Trust }
+	BuddyRemoved  struct{ Trust }
+	ClanFounded   struct{ Membership }
+	ClanInvited   struct{ Membership }
+	ClanUninvited struct{ Membership } // withdrawn or declined
+	ClanJoined    struct{ Membership }
 	// ClanLeft is also an expulsion, by another actor. With no leader left, the clan has ended.
 	ClanLeft struct {
 		Membership
 		Leader PlayerID `json:"leader"`
+		// NewLeader says that Leader takes over from Player. Entries of format 1 leave it out.
+		NewLeader bool `json:"new_leader,omitzero"`
+	}
+	// ClanLeaderNamed makes Player the leader in place of From.
+	ClanLeaderNamed struct {
+		Membership
+		From PlayerID `json:"from"`
 	}
 )
 
@@ -84,6 +90,17 @@ func (*ClanLeaderNamed) Type() string { return "clan_leader_named" }
 func (v *Trust) About() Subject      { return Subject{Player: v.Player, Other: v.Buddy} }
 func (v *Membership) About() Subject { return Subject{Player: v.Player} }
 func (v *Person) About() Subject     { return Subject{Player: v.Player} }
+
+// About returns the player who left, and the member who takes over from them.
+func (v *ClanLeft) About() Subject {
+	if v.NewLeader {
+		return Subject{Player: v.Player, Other: v.Leader}
+	}
+	return Subject{Player: v.Player}
+}
+
+// About returns the new leader and the former one.
+func (v *ClanLeaderNamed) About() Subject { return Subject{Player: v.Player, Other: v.From} }
 
 func (v *Trust) fields(c *codec) {
 	text(c, 1, &v.Player)
@@ -110,4 +127,10 @@ func (v *SetMember) fields(c *codec) {
 func (v *ClanLeft) fields(c *codec) {
 	v.Membership.fields(c)
 	text(c, 3, &v.Leader)
+	flag(c, 4, &v.NewLeader)
+}
+
+func (v *ClanLeaderNamed) fields(c *codec) {
+	v.Membership.fields(c)
+	text(c, 5, &v.From)
 }

@@ -55,6 +55,9 @@ func (f Format) HasModerators() bool { return f > First }
 // KeepsClansLed reports whether the lead of a clan passes on from a player who is banned or erased.
 func (f Format) KeepsClansLed() bool { return f > First }
 
+// MarksNewLeaders reports whether a leader's leaving says that another takes over, which puts it among that player's events.
+func (f Format) MarksNewLeaders() bool { return f > First }
+
 // RespellsSettings reports whether an event holds the settings as firstSettings
 // writes them. If not, it holds the merge of the stored text and the patch.
 func (f Format) RespellsSettings() bool { return f <= First }

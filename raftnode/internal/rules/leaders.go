@@ -40,9 +40,13 @@ func (t *turn) nameLeader(c *world.NameLeader) error {
 	case t.Player(c.Player).Banned:
 		return world.Reject(world.Invalid, "%q is banned, and so cannot lead", c.Player)
 	default:
-		t.record(&world.ClanLeaderNamed{Membership: c.Membership})
+		t.giveLead(c.Clan, c.Player)
 	}
 	return nil
+}
+
+func (t *turn) giveLead(clan world.ClanID, to world.PlayerID) {
+	t.record(&world.ClanLeaderNamed{Membership: world.Membership{Clan: clan, Player: to}, From: t.Clan(clan).Leader})
 }
 
 // passLeadFrom gives the clan that a player leads, if any, to the longest-standing of the others who can act.
@@ -64,21 +68,22 @@ func (t *turn) passLeadFrom(leader world.PlayerID) {
 		}
 	}
 	if heir != "" {
-		t.record(&world.ClanLeaderNamed{Membership: world.Membership{Clan: clan, Player: heir}})
+		t.giveLead(clan, heir)
 	}
 }
 
 // offerLeadTo lets a member who can act take over from a leader who is banned.
 func (t *turn) offerLeadTo(id world.PlayerID) {
 	if player := t.Player(id); t.stamp.Format.KeepsClansLed() && player.Clan != "" && !player.Banned && t.Player(t.Clan(player.Clan).Leader).Banned {
-		t.record(&world.ClanLeaderNamed{Membership: world.Membership{Clan: player.Clan, Player: id}})
+		t.giveLead(player.Clan, id)
 	}
 }
 
 // leaveClan takes a member out of their clan.
 func (t *turn) leaveClan(leaving world.Membership) {
 	leader := t.LeaderWithout(leaving)
-	t.record(&world.ClanLeft{Membership: leaving, Leader: leader})
+	isNew := t.stamp.Format.MarksNewLeaders() && leader != "" && leader != t.Clan(leaving.Clan).Leader
+	t.record(&world.ClanLeft{Membership: leaving, Leader: leader, NewLeader: isNew})
 	if t.Player(leader).Banned {
 		t.passLeadFrom(leader)
 	}
