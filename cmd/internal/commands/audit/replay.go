@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -15,7 +16,7 @@ import (
 type replayCommand struct {
 	File  string `arg:"" help:"A file that \"cadastre audit export\" wrote, or - for standard input."`
 	Until string `placeholder:"SEQ" help:"Stop after this event, or at this RFC 3339 time."`
-	Show  string `placeholder:"KEY" help:"Print this map or city in place of the digest, or with \"stats\" the stats."`
+	Show  string `placeholder:"KEY" help:"Print this map or city in place of the digest; or \"stats\"; or \"records/COLLECTION/KEY\"."`
 }
 
 func (*replayCommand) Help() string {
@@ -24,7 +25,8 @@ func (*replayCommand) Help() string {
 Examples:
 
 	cadastre audit replay history.jsonl
-	cadastre audit replay history.jsonl --until 1200 --show Map_2,2_4,3_8,9`
+	cadastre audit replay history.jsonl --until 1200 --show Map_2,2_4,3_8,9
+	cadastre audit replay history.jsonl --until 1200 --show records/offers/wood/17`
 }
 
 func (c *replayCommand) Run(ctx context.Context) error {
@@ -106,6 +108,11 @@ func (c *replayCommand) view() (func(*projections.State) ([]byte, error), error)
 			return stats, nil
 		}, nil
 	}
+	if path, isRecord := strings.CutPrefix(c.Show, "records/"); isRecord {
+		var id world.RecordID
+		id.Collection, id.Key, _ = strings.Cut(path, "/")
+		return func(s *projections.State) ([]byte, error) { return showRecord(s, id) }, id.Check()
+	}
 	key, err := world.ParseKey(c.Show)
 	return func(s *projections.State) ([]byte, error) { return showMap(s, key) }, err
 }
@@ -128,4 +135,12 @@ func showMap(s *projections.State, key world.Key) ([]byte, error) {
 		return nil, fmt.Errorf("%s held no city at event %d", key, s.Seq())
 	}
 	return projections.AppendCity(nil, grid, &city, true), nil
+}
+
+func showRecord(s *projections.State, id world.RecordID) ([]byte, error) {
+	record := s.GameRecord(id)
+	if !record.Exists() {
+		return nil, fmt.Errorf("there was no record %q in %q at event %d", id.Key, id.Collection, s.Seq())
+	}
+	return projections.AppendGameRecord(nil, &record, true), nil
 }
