@@ -79,6 +79,10 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 		store, secret, kept := newTestStore(t), rand.Text(), rand.Text()
 		store.placeAndEdit(nthPlot(0, "ada"), secret, 7)
 		store.placeAndEdit(nthPlot(1, "bo"), kept, 7)
+		note, gift := nthNote(0, "ada"), nthNote(1, "ada")
+		store.putAndPatch(note, secret, 7)
+		store.putAndPatch(gift, secret, 7)
+		store.record(&world.RecordPut{OwnedRecord: nthNote(1, "bo"), From: "ada"}, world.Text{Data: `{"a":1}`})
 		timer := world.Timer{ID: "t", Batch: "b", Player: "ada"}
 		store.record(&world.TimerSet{Timer: timer}, world.Text{Args: world.JSON(`"` + secret + `"`)})
 		failed := world.Timer{ID: "u", Batch: "b", Player: "ada"}
@@ -93,6 +97,7 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 			store.record(&world.ErasureBegan{Person: world.Person{Player: "ada"}}, world.Text{})
 			store.record(&world.TimerCancelled{Timer: timer}, world.Text{})
 			store.record(&world.TimerCancelled{Timer: failed}, world.Text{})
+			store.record(&world.RecordDeleted{OwnedRecord: note}, world.Text{})
 			store.erase(nthPlot(0, "ada"))
 			return store.awaitHistory(t.Context())
 		}

@@ -9,6 +9,7 @@ import (
 func TestAReplayThatSpillsGivesTheSameDigest(t *testing.T) {
 	store := newTestStore(t)
 	for n := range 30 {
+		store.putAndPatch(nthNote(n%7, []world.PlayerID{"ada", "bo", ""}[n%3]), "note", n%4)
 		if store.placeAndEdit(nthPlot(n, "ada"), "town", 3); n%3 == 0 {
 			store.record(&world.CityRemoved{Plot: nthPlot(n, "ada")}, world.Text{})
 		}

@@ -11,11 +11,12 @@ import (
 // The area crosses the borders of countries and regions, and leaves a column out.
 var areaCorner, areaSize = world.Position{X: 1, Y: -1}, world.Size{4, 5}
 
-// A servedMoment is the players and that area, after one event.
+// A servedMoment is the players, that area and the records, after one event.
 type servedMoment struct {
 	seq     world.Seq
 	players map[world.PlayerID]string
 	area    []projections.Label
+	records []world.GameRecord
 }
 
 func describePlayer(s *projections.State, id world.PlayerID) string {
@@ -25,7 +26,7 @@ func describePlayer(s *projections.State, id world.PlayerID) string {
 
 func (o *observer) lookAtPlayersAndArea(store *projections.Store) {
 	o.check(store.Read(func(v *projections.View) error {
-		moment := servedMoment{v.Seq(), map[world.PlayerID]string{}, v.Area(areaCorner, areaSize)}
+		moment := servedMoment{v.Seq(), map[world.PlayerID]string{}, v.Area(areaCorner, areaSize), o.lookAtRecords(v)}
 		for _, id := range testPlayers {
 			moment.players[id] = describePlayer(&v.State, id)
 		}

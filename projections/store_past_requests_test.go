@@ -14,14 +14,17 @@ type generator struct {
 }
 
 const (
-	testSettings = `{"grid":{"regions":[2,1],"countries":[1,2],"cities":[3,1]},"stats":{"gold":{}}}`
-	// Its runs set, cancel, fire and fail timers, and edit a city for another player.
+	testSettings = `{"grid":{"regions":[2,1],"countries":[1,2],"cities":[3,1]},"stats":{"gold":{}},` +
+		`"collections":{"note":{"player_writes":true},"notes":{"read":"anyone","player_writes":true}}}`
+	// Its runs set, cancel, fire and fail timers, edit a city for another player, and put a record.
 	testScript = `
 def run(ctx, args):
     if args["do"] == "fail":
         ctx.reject("late", "Too late.")
     if args["do"] == "edit" and ctx.city(args["key"]):
         ctx.edit(args["key"], data = {"by": args["word"]})
+    if args["do"] == "put":
+        ctx.put("note", "ada/a", {"by": args["word"]})
     if args["do"] == "cancel":
         ctx.cancel(ctx.schedule(3600, "play", args))
     if args["do"] == "wait":
@@ -85,6 +88,15 @@ func largeRequests() (requests []world.Request) {
 	for range 6 {
 		commands = append(commands, &world.Call{Name: "play", Player: "ada", Args: `{"do":"wait often","word":"many"}`})
 	}
+	notes := &world.Group{}
+	for i := range 600 {
+		id := world.RecordID{Collection: testRecords[i%len(testRecords)].Collection, Key: fmt.Sprint("many/", i)}
+		notes.Commands = append(notes.Commands, &world.PutRecord{RecordID: id, Data: `{"a":"many"}`, SetsOwner: true, Owner: "ada"})
+	}
+	club := world.Membership{Clan: "club", Player: "extra1"}
+	commands = append(commands, notes,
+		&world.StoreBatch{Script: world.Script{Name: "spare", Source: testScript}}, &world.RemoveBatch{Name: "spare"},
+		&world.FoundClan{Membership: world.Membership{Clan: club.Clan, Player: "extra0"}}, &world.SetMember{Membership: club, In: true}, &world.NameLeader{Membership: club}, &world.SetMember{Membership: club})
 	for _, command := range append(commands, &world.Erase{Person: world.Person{Player: "ada"}}) {
 		requests = append(requests, world.Request{Actor: testAdmin, Command: command})
 	}
@@ -100,7 +112,9 @@ func (g *generator) request() world.Request {
 	if g.IntN(5) == 0 {
 		request.Retry = world.RetryKey{ID: g.word(), Fingerprint: "same"}
 	}
-	switch n := g.IntN(100); {
+	switch n := g.IntN(130); {
+	case n >= 100:
+		request.Command = g.recordCommand(named != "")
 	case n < 14:
 		request.Command = &world.Place{Within: target.Spot.Key(), Owner: oneOf(g, named, named, ""), Name: g.word(), Data: g.patch(), ACL: g.acl()}
 	case n < 44:
@@ -132,7 +146,7 @@ func (g *generator) request() world.Request {
 	case n < 93:
 		request.Actor, request.Command = world.System, &world.StartEpoch{Nonce: g.word()}
 	default:
-		args := fmt.Sprintf(`{"do":%q,"key":%q,"word":%q}`, oneOf(g, "edit", "cancel", "wait", "then edit", "then fail"), target.Spot, g.word())
+		args := fmt.Sprintf(`{"do":%q,"key":%q,"word":%q}`, oneOf(g, "edit", "put", "cancel", "wait", "then edit", "then fail"), target.Spot, g.word())
 		request.Command = &world.Call{Name: "play", Player: named, Args: world.JSON(args)}
 	}
 	return request

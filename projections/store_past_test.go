@@ -49,6 +49,12 @@ type shownEvent struct {
 	Player string    `json:"player"`
 	Buddy  string    `json:"buddy"`
 	Erased bool      `json:"erased"`
+
+	Collection string `json:"collection"`
+	RecordKey  string `json:"record"`
+	Batch      string `json:"batch"`
+	Script     string `json:"script"`
+
 	line   []byte
 	record world.Record
 }
@@ -96,7 +102,7 @@ func (o *observer) play(g *generator, large bool) {
 		{Actor: testAdmin, Command: &world.Configure{Patch: testSettings}},
 		{Actor: testAdmin, Command: &world.StoreBatch{Script: world.Script{Name: "play", ForPlayers: true, Source: testScript}}},
 	}
-	for range 900 {
+	for range 1100 {
 		requests = append(requests, g.request())
 	}
 	if large {
@@ -189,6 +195,7 @@ func (o *observer) examine(store *projections.Store) error {
 		o.checkPage(store, page, o.events)
 	}
 	o.checkPlayersAndAreas(store)
+	o.checkRecords(store)
 	for range 300 {
 		o.checkFilter(store, g, o.events)
 	}
@@ -200,6 +207,7 @@ func (o *observer) examine(store *projections.Store) error {
 	for range 1000 {
 		o.checkPage(store, oneOf(g, o.served...), o.events)
 	}
+	o.checkRecords(store)
 	o.checkFilter(store, g, o.events)
 	return nil
 }
@@ -279,11 +287,18 @@ func (o *observer) checkFilter(store *projections.Store, g *generator, events []
 		Player: oneOf(g, "", g.player()),
 		Type:   oneOf(g, "", "", oneOf(g, events...).Type),
 	}
+	if g.IntN(3) == 0 {
+		id := oneOf(g, testRecords...)
+		filter.Under, filter.Record = nil, oneOf(g, id, world.RecordID{Collection: id.Collection})
+	}
+	filter.Batch = oneOf(g, "", "", "", "", "play", "pla")
 	after, upTo := oneOf(g, 0, oneOf(g, events...).Seq), oneOf(g, world.Seq(len(events)), oneOf(g, events...).Seq)
 	var want, got []world.Record
 	for _, e := range events {
 		player := string(filter.Player)
 		if after < e.Seq && e.Seq <= upTo && (filter.Type == "" || filter.Type == e.Type) &&
+			(filter.Record.Collection == "" || filter.Record.Collection == e.Collection) && (filter.Record.Key == "" || filter.Record.Key == e.RecordKey) &&
+			(filter.Batch == "" || filter.Batch == e.Batch || e.Type == "batch_ran" && filter.Batch == e.Script) &&
 			(filter.Under == nil || strings.HasPrefix(e.Key+"_", filter.Under.String()+"_")) &&
 			(player == "" || e.Actor == "player:"+player || slices.Contains([]string{e.Owner, e.From, e.Player, e.Buddy}, player)) {
 			want = append(want, e.record)

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"log/slog"
 	"math"
+	"strconv"
 	"testing"
 
 	"github.com/cockroachdb/pebble/vfs"
@@ -78,6 +79,20 @@ func (store *testStore) placeAndEdit(plot world.Plot, word string, edits int) {
 	store.stage(&world.CityPlaced{Plot: plot}, world.Text{Name: word, Private: data})
 	for revision := range uint64(edits) {
 		store.stage(&world.CityEdited{Plot: plot, Revision: revision + 1}, world.Text{Data: data})
+	}
+	store.check(store.writer.Commit([]byte("position")))
+}
+
+func nthNote(n int, owner world.PlayerID) world.OwnedRecord {
+	return world.OwnedRecord{RecordID: world.RecordID{Collection: "notes", Key: strconv.Itoa(n)}, Owner: owner}
+}
+
+// putAndPatch is placeAndEdit for a record.
+func (store *testStore) putAndPatch(record world.OwnedRecord, word string, edits int) {
+	text := world.Text{Data: world.JSON(`{"a":"` + word + `"}`)}
+	put := store.stage(&world.RecordPut{OwnedRecord: record}, text)
+	for revision := range uint64(edits) {
+		store.stage(&world.RecordEdited{OwnedRecord: record, PutAt: put, Revision: revision + 1}, text)
 	}
 	store.check(store.writer.Commit([]byte("position")))
 }

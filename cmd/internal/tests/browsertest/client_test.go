@@ -2,12 +2,14 @@ package browsertest
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -44,11 +46,7 @@ func TestTheClientInNode(t *testing.T) {
 // The game is served from another origin, as a real one is, and so this covers CORS too.
 func TestAGameCountsALostReplyOnceAcrossAReload(t *testing.T) {
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
-	game := httptest.NewServer(http.HandlerFunc(func(page http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(page, `<!doctype html><title>A game</title>`)
-	}))
-	t.Cleanup(game.Close)
-	page := visitor.open(game.URL)
+	page := visitor.open(serveGame(t))
 
 	// play loads the game with a score, reports it, and returns the bodies that were sent.
 	play := func(score int, loseReplies bool) []string {
@@ -79,4 +77,48 @@ func TestAGameCountsALostReplyOnceAcrossAReload(t *testing.T) {
 
 	page.until(`new Promise((onChange) => world.watchMap("Map", { onChange, onView: () => world.place("Map", { name: "Oakford" }) }))`)
 	page.until(`world.place("Map", { name: "Second" }).catch(({ code }) => code).then((code) => code === "city_limit")`)
+}
+
+// A browser rewrites the paths that it is given, and asks before it sends a condition to another origin.
+func TestAGameKeepsRecordsUnderAnyKey(t *testing.T) {
+	visitor, w := newBrowser(t), newWorld(t, `{"writes_per_second":0,"collections":{"notes":{"player_writes":true}}}`)
+	page := visitor.open(serveGame(t))
+	keys := []string{" a+b ", "../../x", "./a", "/", "50%", "a%2Fb", "a/b", "a?b#c", `a\b`, "城/🏰"} // in order
+	listed := await[[]string](page, `(async () => {
+		const url = %q, keys = %s;
+		const { Cadastre } = await import(url + "/client.js");
+		const world = new Cadastre({ url });
+		const prefix = (await world.loginAsGuest()) + "/", listed = [];
+		for (const key of keys) {
+			await world.putRecord("notes", prefix + key, { data: {} }, { ifAbsent: true });
+			const { etag } = await world.record("notes", prefix + key);
+			await world.patchRecord("notes", prefix + key, { key }, { ifMatch: etag });
+		}
+		for (let page = {}; listed.length === 0 || page.next; ) {
+			page = await world.records("notes", { prefix, limit: 1, after: page.next });
+			listed.push(page.records[0].data.key);
+			await world.deleteRecord("notes", page.records[0].key);
+		}
+		return (await world.record("notes", prefix + keys[0])) === null && listed;
+	})()`, w.url, asJSON(t, keys))
+	if !slices.Equal(listed, keys) {
+		t.Errorf("listed %q, want %q", listed, keys)
+	}
+}
+
+func asJSON(t *testing.T, value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+// serveGame returns the URL of an empty page on an origin of its own.
+func serveGame(t *testing.T) string {
+	game := httptest.NewServer(http.HandlerFunc(func(page http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(page, `<!doctype html><title>A game</title>`)
+	}))
+	t.Cleanup(game.Close)
+	return game.URL
 }
