@@ -25,7 +25,7 @@ var (
 
 const (
 	quickSeeds       = 6
-	requestsPerWorld = 60
+	requestsPerWorld = 80
 )
 
 // What a request may use for each byte of its own size and of the cost that it is charged.
@@ -48,7 +48,7 @@ func TestRequestsAtTheLimitsApplyWithinBudgetAndReplay(t *testing.T) {
 		})
 	}
 	t.Logf("%d requests in %d worlds left these events: %v", (seed-*fuzzSeed)*requestsPerWorld, seed-*fuzzSeed, types)
-	for _, kind := range []string{"city_placed", "city_edited", "city_transferred", "stats_added", "config_changed", "batch_ran"} {
+	for _, kind := range []string{"city_placed", "city_edited", "city_transferred", "stats_added", "config_changed", "batch_ran", "record_put", "record_edited"} {
 		if types[kind] == 0 && !t.Failed() {
 			t.Errorf("no request left a %s", kind)
 		}
@@ -63,15 +63,16 @@ func decideInMemory(t *testing.T, seed uint64, upgradeAt int, types map[string]i
 	}
 	stamp := rules.Stamp{Format: rules.First, Time: world.TimeOf(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))}
 	for opening := g.opening(); len(logs) < requestsPerWorld; {
-		if len(logs) >= upgradeAt {
+		if len(logs) >= upgradeAt && stamp.Format == rules.First {
 			stamp.Format, g.longestList = rules.Newest, world.MaxCommands
+			opening = append(opening, g.secondOpening()...)
 		}
 		stamp.Time += oneOf[world.Time](g, 0, 5, 5, 5, 70_000, -70_000, 3600_000*oneOf[world.Time](g, 1, 30))
 		request := g.request()
 		if len(opening) > 0 {
 			request, opening = opening[0], opening[1:]
-		} else if stamp.Format > rules.First && g.rarely() {
-			request.Actor, request.Command = g.laterCommand()
+		} else if stamp.Format > rules.First && g.IntN(2) == 0 {
+			request.Actor, request.Command = g.secondCommand(stamp.Time)
 		}
 		encoded, needed, err := AppendRequest(nil, &request)
 		must(t, err)
@@ -85,14 +86,6 @@ func decideInMemory(t *testing.T, seed uint64, upgradeAt int, types map[string]i
 		logs = append(logs, &raft.Log{Index: uint64(len(logs) + 1), Term: 1, Data: data})
 	}
 	return logs, g.state.Digest()
-}
-
-// laterCommand returns one that the first format lacks.
-func (g generator) laterCommand() (world.Actor, world.Command) {
-	if g.rarely() {
-		return world.System, &world.Step{}
-	}
-	return admin, oneOf[world.Command](g, &world.RetryTimer{ID: g.timer()}, &world.CancelTimer{ID: g.timer()}, &world.Conditional{Command: &world.Configure{Patch: g.settings()}})
 }
 
 func decideWithinBudget(t *testing.T, state *projections.State, data []byte) []world.Event {
@@ -172,6 +165,11 @@ func checkOtherRoutes(t *testing.T, logs []*raft.Log, want string) {
 		pages := [][]byte{stats, []byte(view.Settings().JSON())}
 		for city := range view.Cities() {
 			pages = append(pages, projections.AppendCity(nil, view.Settings().Grid, &city, true))
+		}
+		for collection := range view.Settings().Collections {
+			for record := range view.GameRecords(world.RecordRange{Collection: collection}) {
+				pages = append(pages, projections.AppendGameRecord(nil, &record, true))
+			}
 		}
 		for _, page := range pages {
 			if !json.Valid(page) {
