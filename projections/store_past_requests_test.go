@@ -3,6 +3,7 @@ package projections_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -79,6 +80,7 @@ func (g *generator) acl() world.ACL {
 }
 
 // largeRequests start a leaderboard and erase a player, each with too much work for one step.
+// They also leave the kinds of event that random requests seldom or never do.
 func largeRequests() (requests []world.Request) {
 	reports := &world.Group{}
 	for i := range 300 {
@@ -97,7 +99,13 @@ func largeRequests() (requests []world.Request) {
 	commands = append(commands, notes,
 		&world.StoreBatch{Script: world.Script{Name: "spare", Source: testScript}}, &world.RemoveBatch{Name: "spare"},
 		&world.FoundClan{Membership: world.Membership{Clan: club.Clan, Player: "extra0"}}, &world.SetMember{Membership: club, In: true}, &world.NameLeader{Membership: club}, &world.SetMember{Membership: club})
-	for _, command := range append(commands, &world.Erase{Person: world.Person{Player: "ada"}}) {
+	ada := world.Person{Player: "ada"}
+	commands = append(commands,
+		&world.Configure{Patch: `{"logins":{"id":{"issuer":"https://id.example","audiences":["game"]}}}`},
+		&world.LinkLogin{Login: world.Login{Player: "ada", Provider: "id", Identity: strings.Repeat("ab", world.IdentityBytes)}},
+		&world.SetName{Person: ada, Name: "Ada", Key: "ada"}, &world.Report{Player: "ada", Counters: world.Counters{{Stat: "gold", Value: 1}}},
+		&world.SetBan{Person: ada, Banned: true}, &world.SetBan{Person: ada, Banned: true, Reason: "rude"})
+	for _, command := range append(commands, &world.Erase{Person: ada, Everything: true}) {
 		requests = append(requests, world.Request{Actor: testAdmin, Command: command})
 	}
 	return requests

@@ -54,13 +54,16 @@ type shownEvent struct {
 	RecordKey  string `json:"record"`
 	Batch      string `json:"batch"`
 	Script     string `json:"script"`
+	Holder     string `json:"holder"`
+	Leader     string `json:"leader"`
+	NewLeader  bool   `json:"new_leader"`
 
 	line   []byte
 	record world.Record
 }
 
 func TestThePastIsWhatWasServed(t *testing.T) {
-	types := map[string]bool{}
+	types := map[string]bool{"key_rotated": true} // It takes another secret, and changes no view that has a past.
 	for seed := range uint64(*histories) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			secret, _ := raftnode.ParseSecret("a secret that only these tests know")
@@ -300,7 +303,8 @@ func (o *observer) checkFilter(store *projections.Store, g *generator, events []
 			(filter.Record.Collection == "" || filter.Record.Collection == e.Collection) && (filter.Record.Key == "" || filter.Record.Key == e.RecordKey) &&
 			(filter.Batch == "" || filter.Batch == e.Batch || e.Type == "batch_ran" && filter.Batch == e.Script) &&
 			(filter.Under == nil || strings.HasPrefix(e.Key+"_", filter.Under.String()+"_")) &&
-			(player == "" || e.Actor == "player:"+player || slices.Contains([]string{e.Owner, e.From, e.Player, e.Buddy}, player)) {
+			(player == "" || e.Actor == "player:"+player || e.Holder == "player:"+player || e.NewLeader && e.Leader == player ||
+				slices.Contains([]string{e.Owner, e.From, e.Player, e.Buddy}, player)) {
 			want = append(want, e.record)
 		}
 	}
