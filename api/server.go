@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/cadastre/api/internal/openid"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode"
 )
@@ -47,6 +48,7 @@ type Server struct {
 	tokens, tickets *verifier
 	fingerprintKey  []byte
 	writes, logins  *limiter
+	providers       *openid.Verifier
 	largeBodies     *semaphore.Weighted
 	metrics         *metrics
 
@@ -76,6 +78,7 @@ func New(node *raftnode.Node, options Options) *Server {
 		streamSlots:    semaphore.NewWeighted(maxStreams),
 		stats:          newStatsPublisher(),
 	}
+	s.providers = openid.NewVerifier(s.logger)
 	s.feed = newFeed(s.withStore)
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.http = s.newHTTPServer()

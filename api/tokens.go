@@ -33,11 +33,12 @@ type grant struct {
 	issued, expires world.Time
 	// lasts is when a stream that was opened with it ends: for a ticket, when its token expires.
 	lasts world.Time
+	via   string // what a player proved to get it, if anything
 }
 
 func newGrant(actor world.Actor, ttl time.Duration) grant {
 	now := world.TimeOf(time.Now())
-	return grant{actor, now, now.Add(ttl), now.Add(ttl)}
+	return grant{actor: actor, issued: now, expires: now.Add(ttl), lasts: now.Add(ttl)}
 }
 
 // MintToken returns a token for an actor, which every node with that secret accepts until ttl has passed.
@@ -72,6 +73,9 @@ func sign(key []byte, g grant) (string, error) {
 	claims := jwt.MapClaims{"role": g.actor.Role.String(), "sub": g.actor.Name, "iat": seconds(g.issued), "exp": seconds(g.expires)}
 	if g.lasts != g.expires {
 		claims["lasts"] = seconds(g.lasts)
+	}
+	if g.via != "" {
+		claims["via"] = g.via
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(key)
 }
@@ -119,6 +123,7 @@ func (v *verifier) parse(token string) (grant, error) {
 	}
 	roleName, _ := claims["role"].(string)
 	g := grant{issued: instant("iat"), expires: instant("exp"), lasts: cmp.Or(instant("lasts"), instant("exp"))}
+	g.via, _ = claims["via"].(string)
 	g.actor.Name, _ = claims["sub"].(string)
 	g.actor.Role, err = world.ParseRole(roleName)
 	if err := cmp.Or(err, g.actor.Check()); err != nil {
