@@ -17,6 +17,9 @@ const (
 	CallableByPlayers CallableBy = "players" // and servers
 )
 
+// ErrBatchInUse means that a pending or failed timer needs the batch that was to be removed.
+const ErrBatchInUse Code = "batch_in_use"
+
 // A Batch is the current version of one of the game's scripts.
 type Batch struct {
 	Name string `json:"name"`

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -80,4 +81,37 @@ func TestCommands(t *testing.T) {
 	if err := json.Unmarshal([]byte(node.Run("batch", "list", "--json").OK(t)), &listed); err != nil || len(listed) != 2 || listed[0].Hash != hash {
 		t.Errorf("listed %+v: %v", listed, err)
 	}
+}
+
+func TestATimersScriptIsTriedAndThenDeleted(t *testing.T) {
+	t.Parallel()
+	node := harness.Serve(t)
+	admin := harness.Client(t, node)
+	node.Run("batch", "put", "ring", save(t, "ring.star", "def run(ctx, args):\n    return ctx.schedule(3600, 'ring', {'bell': 1})\n")).OK(t)
+	set, err := admin.CallBatch(t.Context(), client.BatchCall{Name: "ring", Player: "ada"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	timer := strings.Trim(string(set.Result), `"`)
+
+	mended := save(t, "ring.star", "load('lib/time.star', 'hours')\ndef run(ctx, args):\n    return [ctx.timer, ctx.player, args['bell'], hours(ctx.now)]\n")
+	node.Run("batch", "try", mended).Fails(t, `ring.star:1:6: cannot load "lib/time.star"`)
+	if err := os.CopyFS(filepath.Dir(mended), fstest.MapFS{"lib/time.star": {Data: []byte("\uFEFFdef hours(s):\r\n    return s // 3600\r\n")}}); err != nil {
+		t.Fatal(err)
+	}
+	try := func(flags ...string) string {
+		return strings.Join(strings.Fields(node.Run(append([]string{"batch", "try", mended}, flags...)...).OK(t)), "")
+	}
+	matches(t, try("--timer", timer), `"result":\["`+timer+`","ada",1,\d+\].*"timer":"`+timer)
+	matches(t, try("--timer", timer, "--player", "bo", "--now", "1970-01-02T00:00:00Z"), `"result":\["`+timer+`","bo",1,24\]`)
+	matches(t, try("--timer", "made-up", "--args", `{"bell":2}`, "--now", "2170-01-01T00:00:00Z"), `"result":\["made-up",null,2,1753176\]`)
+	matches(t, try("--read-only", "--args", `{"bell":3}`, "--now", "+1h"), `"result":\[null,null,3,\d+\],"events":\[\]`)
+	node.Run("batch", "try", mended, "--timer", "made-up").Fails(t, "ring.star:3:", `key "bell" not in dict`)
+	node.Run("batch", "try", mended, "--now", "noon").Fails(t, "--now", "+90m")
+
+	node.Run("batch", "delete", "ring").Fails(t, timer)
+	node.Run("timers", "cancel", timer).OK(t)
+	node.Run("batch", "delete", "ring").OK(t)
+	node.Run("batch", "put", "greet", save(t, "greet.star", greeter), "--read-only").OK(t)
+	matches(t, node.Run("batch", "list").OK(t), `^NAME.*\ngreet .* true\n$`)
 }

@@ -29,6 +29,8 @@ func TestRoutes(t *testing.T) {
 	tokens := map[string]string{"admin": harness.AdminToken(t), "ada": harness.Token(t, "--player", "ada"),
 		"server": harness.Token(t, "--role", "server"), "auditor": harness.Token(t, "--role", "auditor")}
 	const exact = `[9007199254740993,-9223372036854775809,40000000000000000000000000,4e25,0.10,1e999]`
+	const game = `{"settings":{"paused":true},"modules":{"lib/p.star":"P = 7"},"batches":[{"name":"price","callable_by":"players","read_only":true,
+		"source":"load('lib/p.star', 'P')\ndef run(ctx, args): return P"}]}`
 
 	for _, step := range []struct{ who, request, body, key, answer string }{
 		{"admin", "POST /v1/maps/Map_0,0_0,0_0,0", `{"name":"Keep","private":{"plan":"dawn"}}`, "", `^201`},
@@ -71,6 +73,25 @@ func TestRoutes(t *testing.T) {
 
 		{"admin", "POST /v1/players/ada/erase", "", "", `^200 {"seq":8}$`},
 		{"ada", "POST /v1/batches/echo", exact, "k", `^200 {"seq":6}$`},
+
+		{"admin", "POST /v1/game", game, "d", `^200 {"seq":10,"settings_changed":true,"stored":\["price"\],"unchanged":\[\]}$`},
+		{"admin", "POST /v1/game", game, "d", `^200 {"seq":10,"settings_changed":true,"stored":\["price"\],"unchanged":\[\]}$`},
+		{"admin", "POST /v1/game", game, "", `^200 {"seq":10,"settings_changed":false,"stored":\[\],"unchanged":\["price"\]}$`},
+		{"admin", "POST /v1/game", strings.Replace(game, "P = 7", "P = 8", 1), "d", `^422 .*"key_reused"`},
+		{"admin", "POST /v1/game", strings.Replace(game, "players", "all", 1), "", `^422 .*"price.star:1:1: callable_by is`},
+		{"admin", "POST /v1/game", `{"settings":[]}`, "", `^422 .*"settings.json: `},
+		{"admin", "POST /v1/game", `{"scripts":[]}`, "", `^422 .*unknown field`},
+		{"auditor", "GET /v1/batches/price", "", "", `"read_only":true,"source":"load.*"modules":{"lib/p.star":"P = 7"}}$`},
+		{"ada", "POST /v1/batches/price?consistency=linearizable", "", "k", `^200 {"seq":10,"result":7}$`},
+		{"admin", "POST /v1/batches/price/try", "", "", `^200 {"seq":10,"result":7,"events":\[\]}$`},
+		{"admin", "POST /v1/batches/price/try", `{"modules":{"lib/p.star":""}}`, "", `^422 .*go with a source`},
+		{"admin", "POST /v1/batches/echo/try", `{"now":"noon"}`, "", `^422 .*must be a time`},
+		{"admin", "PUT /v1/batches/echo?read_only=yes", echoScript, "", `^422 .*true or false`},
+		{"admin", "PUT /v1/batches/echo?read_only=true", echoScript, "", `^200 {"seq":11}$`},
+		{"server", "POST /v1/batches/echo", `"occupy"`, "", `^422 .*"batch_failed".*is read-only, and its script tried to write`},
+		{"admin", "DELETE /v1/batches/price", "", "", `^200 {"seq":12}$`},
+		{"admin", "DELETE /v1/batches/price", "", "", `^404`},
+		{"ada", "POST /v1/batches/price", "", "", `^404`},
 	} {
 		method, path, _ := strings.Cut(step.request, " ")
 		request, err := http.NewRequestWithContext(t.Context(), method, follower.URL()+path, strings.NewReader(step.body))

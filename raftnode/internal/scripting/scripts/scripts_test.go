@@ -271,3 +271,64 @@ func TestOneScriptLeavesWorkersForOthers(t *testing.T) {
 		t.Errorf("a closed pool gives %v, and holds %d workers and %d quotas", err, len(pool.idle), len(pool.quotas))
 	}
 }
+
+func loading(source string, modules map[string]string) Job {
+	job := Job{Script: scriptOf(source), Args: `{}`}
+	job.Module = func(path string) (string, bool) {
+		source, found := modules[path]
+		return source, found
+	}
+	return job
+}
+
+func TestModules(t *testing.T) {
+	modules := map[string]string{
+		"lib/base.star":  "print('base')\nSEEN = []",
+		"lib/left.star":  "load('lib/base.star', 'SEEN')\ndef see(): SEEN.append(1)",
+		"lib/ring.star":  "def make():\n  calls = []\n  def f(n):\n    calls.append(n)\n    return f(n - 1) if n else len(calls)\n  return f\nF = make()",
+		"lib/write.star": "def wipe(ctx):\r\n  ctx.remove('forbidden')",
+		"lib/0.star":     "X = 0",
+	}
+	for i := 1; i <= MaxScriptModules; i++ {
+		modules[fmt.Sprintf("lib/%d.star", i)] = fmt.Sprintf("load('lib/%d.star', Y = 'X')\nX = Y + 1", i-1)
+		modules[fmt.Sprintf("lib/large%d.star", i)] = fmt.Sprintf("load('lib/large%d.star', 'X')\n#%s", i+1, strings.Repeat("#", 250<<10))
+	}
+	pool := testPool(t, 2)
+	for source, want := range map[string]string{
+		"load('lib/63.star', 'X')\ndef run(c, a): return X":      "63",
+		"load('lib/64.star', 'X')":                               `lib/1.star:1:6: cannot load "lib/0.star": a script may load 64 modules`,
+		"load('lib/large1.star', 'X')":                           `lib/large4.star:1:6: cannot load "lib/large5.star": a script may load`,
+		"load('lib/./0.star', 'X')":                              `test:1:6: cannot load "lib/./0.star": a module is`,
+		"load('lib/left.star', 'see')\ndef run(c, a): see()":     "lib/left.star:2:23: append: cannot append to frozen list",
+		"load('lib/ring.star', 'F')\ndef run(c, a): return F(2)": "3",
+		"load('lib/write.star', 'wipe')\ndef run(c, a): wipe(c)": "lib/write.star:2:13: ctx.remove: forbidden",
+	} {
+		for range 2 { // the second run finds nothing of the first
+			output, _, failure := run(t, pool, loading(source, modules))
+			got := output.Result
+			if failure != nil {
+				got = failure.Summary
+			}
+			if !strings.HasPrefix(got, want) {
+				t.Errorf("%q gives %s; want %s", source, got, want)
+			}
+		}
+	}
+	output, _, _ := run(t, pool, loading("load('lib/left.star', 'see')\nload('lib/base.star', 'SEEN')\ndef run(c, a): pass", modules))
+	if output.Printed != "base\n" {
+		t.Errorf("a module that is loaded twice printed %q", output.Printed)
+	}
+}
+
+func TestASeedDecidesChance(t *testing.T) {
+	pool, results := testPool(t, 2), map[string]bool{}
+	for _, seed := range []uint64{1, 1, 2, 0, 0} {
+		job := jobOf(`return [ctx.random(), ctx.random(1 << 60)]`, `{}`)
+		job.Seed = seed
+		output, _, _ := run(t, pool, job)
+		results[output.Result] = true
+	}
+	if len(results) != 4 {
+		t.Errorf("only the runs with one seed should agree: %v", results)
+	}
+}
