@@ -27,6 +27,12 @@ func (k PeriodKind) String() string { return periodKindNames[k] }
 // Kept returns how many periods of this kind before the present one still have their leaderboards.
 func (k PeriodKind) Kept() int { return [...]int{Day: 7, Week: 8, Month: 12}[k] }
 
+// Stored returns how many periods of this kind a stat holds rows for: those that are kept,
+// the present one, and one more, so that a report by a wrong clock displaces none of them.
+//
+// Deprecated: It is only for the node. Use [PeriodKind.Kept].
+func (k PeriodKind) Stored() int { return k.Kept() + 2 }
+
 // Periods are the kinds of period for which a stat's gains are ranked. In JSON they are a list of names.
 type Periods struct{ Day, Week, Month bool }
 
@@ -113,7 +119,7 @@ func (p Period) String() string {
 const monthLayout = "2006-01"
 
 // ParsePeriod reads the name of a period. "day", "week" and "month" are those that
-// hold now, and "last_day", "last_week" and "last_month" the ones before them.
+// hold now, and "last_day", "last_week" and "last_month" the ones before them. No text is all time.
 func ParsePeriod(text string, now Time) (Period, error) {
 	name, last := strings.CutPrefix(strings.ToLower(text), "last_")
 	if kind := slices.Index(periodKindNames, name); kind > 0 {

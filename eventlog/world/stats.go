@@ -34,7 +34,7 @@ type StatsAdded struct {
 	// With these two, the totals follow from the events without any player's share.
 	First    bool `json:"first,omitzero"`    // the player has not reported before
 	Withheld bool `json:"withheld,omitzero"` // the player is banned, so the totals stay
-	// Clock is the leader's time at a player's own report, if log time was far ahead of it.
+	// Clock is the leader's time, if log time was far ahead of it, at a player's own report or at one that counts for a period.
 	Clock Time `json:"clock,omitzero"`
 }
 

@@ -35,6 +35,8 @@ type LeaderboardFilled struct {
 	Stat     string   `json:"stat"`
 	Through  PlayerID `json:"through"`
 	Complete bool     `json:"complete"` // no player is left
+	// Clans marks a step for the boards of the stat's clans. Those come only after their ConfigChanged.
+	Clans bool `json:"clans,omitzero"`
 }
 
 func (*ErasureBegan) Type() string        { return "erasure_began" }
@@ -45,4 +47,5 @@ func (v *LeaderboardFilled) fields(c *codec) {
 	text(c, 1, &v.Stat)
 	text(c, 2, &v.Through)
 	flag(c, 3, &v.Complete)
+	flag(c, 4, &v.Clans)
 }
