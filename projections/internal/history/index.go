@@ -11,9 +11,10 @@ var Spacing = struct {
 	Run         world.Seq // the most events that are indexed at once
 	Scan        world.Seq // up to this many events are quicker to read than to look up
 	TotalsFrame world.Seq // events between two frames of the totals
+	TimedFrame  world.Seq // the same for the frames that are found by time, of which a series reads a thousand
 	MapFrame    uint64    // changes of a map between two of its frames, on average
 	CityFrame   uint64    // revisions of a city or a record between two of its frames
-}{Run: 1 << 16, Scan: 512, TotalsFrame: 1024, MapFrame: 1024, CityFrame: 64}
+}{Run: 1 << 16, Scan: 512, TotalsFrame: 1024, TimedFrame: 64, MapFrame: 1024, CityFrame: 64}
 
 // Totals are the views of the settings and the totals. The index keeps frames of
 // their rows, and leaves it to the views to fold them.
@@ -139,6 +140,9 @@ func (r *run) addToTotals(e *world.Event) {
 	}
 	if e.Seq%Spacing.TotalsFrame == 0 {
 		r.Put(rows.SeqKey(totalsFramePrefix, e.Seq), r.totals.Row())
+	}
+	if e.Seq%Spacing.TimedFrame == 0 {
+		r.Put(timedFrameKey(e.Time, e.Seq), r.totals.Row())
 	}
 }
 

@@ -31,6 +31,7 @@ const (
 	settingsFramePrefix  = "Hs" // seq
 	totalsFramePrefix    = "Ht" // seq
 	typeListPrefix       = "Hy" // type / seq
+	timedFramePrefix     = "Hz" // time, seq; frames of the totals, which are missing where the first release made the index
 )
 
 // All keys of the index, and the cursors of package erasure, are in this range.
