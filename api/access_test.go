@@ -70,6 +70,8 @@ var permitted = []struct{ route, path, body, who string }{
 	{"GET /v1/batches", "", "", "server auditor admin"},
 	{"GET /v1/batches/{name}", "/v1/batches/open", "", "server auditor admin"},
 	{"PUT /v1/batches/{name}", "/v1/batches/new", idleScript, "admin"},
+	{"DELETE /v1/batches/{name}", "/v1/batches/new", "", "admin"},
+	{"POST /v1/game", "", "{}", "admin"},
 	{"POST /v1/batches/{name}", "/v1/batches/open", "{}", "ada bo server admin"},
 	{"POST /v1/batches/{name}", "/v1/batches/closed", "{}", "server admin"},
 	{"POST /v1/batches/{name}/try", "/v1/batches/open/try", "{}", "admin"},
