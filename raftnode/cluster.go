@@ -40,6 +40,8 @@ type Member struct {
 	Problem string `json:"problem,omitempty"`
 	// Condition names the problem, if it is one of those that a program may act on.
 	Condition Condition `json:"condition,omitempty"`
+	// NewSecret is a fingerprint of the secret that the node holds ready for [Node.Rotate], if any.
+	NewSecret string `json:"new_secret,omitempty"`
 }
 
 // A Condition is something that is wrong with a node.
@@ -71,6 +73,7 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 		member := Member{
 			ID: listed.ID, HTTP: listed.HTTP, Raft: listed.Raft, Voter: server.Suffrage == raft.Voter, Joining: listed.Joining,
 			Format: listed.Format, Seq: status.Seq, Healthy: status.IsHealthy(), Problem: status.Summary(), Condition: Condition(status.Condition),
+			NewSecret: status.NewSecret,
 		}
 		if status.Answered {
 			member.Lag = uint64(furthest - status.Seq)
@@ -109,6 +112,7 @@ func (n *Node) status() members.Status {
 	own := members.StatusOf(found)
 	own.Seq, own.Leads = n.storage.Machine.Seq(), n.engine.Leadership().Mine
 	own.Sound = own.Sound && own.Seq > 0
+	own.NewSecret, own.Rotated = n.Keys().Next.fingerprint(), world.Seq(n.keyring.synced.Load())
 	if found.Draining || n.engine.Installing() {
 		own.Unfitness = findings.UnableToLead
 	}

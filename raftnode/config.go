@@ -30,6 +30,9 @@ const (
 type Config struct {
 	Dir    string
 	Secret Secret
+	// OldSecret is the one that Secret is to replace. The node signs with it until
+	// [Node.Rotate] has retired it, and ignores it from then on.
+	OldSecret Secret
 	// ID names the node for good. A new node without one gets a random name.
 	ID string
 

@@ -69,6 +69,9 @@ func contactsIn(cluster Cluster) (contacts []transport.Member) {
 // takePlace settles who this node is and which cluster it belongs to, and opens
 // its port. It returns the cluster that is still to be joined, if one is.
 func (n *Node) takePlace(ctx context.Context, blank bool) (Cluster, error) {
+	if err := n.openKeyring(blank); err != nil {
+		return Cluster{}, err
+	}
 	joining, err := n.findCluster(ctx, blank)
 	if err != nil {
 		return joining, err
@@ -93,7 +96,7 @@ func (n *Node) takePlace(ctx context.Context, blank bool) (Cluster, error) {
 		identity.ID = cmp.Or(n.config.ID, former.ownID, identity.ID, "node-"+randomName(5))
 		identity.Instance = randomName(12)
 	}
-	if n.port, err = n.openPort(listener, identity); err != nil {
+	if n.port, err = n.openPort(listener, identity, n.keyring.keys.Load()); err != nil {
 		return joining, err
 	}
 	switch self := (raft.Server{ID: raft.ServerID(n.self.ID), Address: n.self.Address()}); {
@@ -104,6 +107,9 @@ func (n *Node) takePlace(ctx context.Context, blank bool) (Cluster, error) {
 		err = n.storage.Bootstrap(self)
 	case identity.Founding:
 		err = n.storage.Found(self)
+	}
+	if err == nil && joining.ID == "" && len(n.storage.Dir.Peers()) == 0 {
+		err = n.confirmSecret(n.keyring.keys.Load()) // no peer could know better
 	}
 	return joining, err
 }
@@ -122,11 +128,11 @@ func (n *Node) reopenPort() (*transport.Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	return n.openPort(listener, n.storage.Dir.Identity)
+	return n.openPort(listener, n.storage.Dir.Identity, n.keysWithoutState())
 }
 
 // openPort saves the identity, and takes over the listener.
-func (n *Node) openPort(listener net.Listener, identity datadir.Identity) (_ *transport.Port, err error) {
+func (n *Node) openPort(listener net.Listener, identity datadir.Identity, keys *Keys) (_ *transport.Port, err error) {
 	defer func() {
 		if err != nil {
 			listener.Close()
@@ -150,10 +156,8 @@ func (n *Node) openPort(listener net.Listener, identity datadir.Identity) (_ *tr
 	}
 	n.cluster = identity.Cluster
 	n.self = transport.Member{ID: identity.ID, Instance: identity.Instance, Raft: address, HTTP: n.config.AdvertiseHTTP, Moves: identity.Moves, Format: machine.Format}
-	return transport.Open(listener, n.peerKey(), n.cluster, n.self, n.config.Logger)
+	return transport.Open(listener, keys.forPeers(), n.cluster, n.self, n.config.Logger)
 }
-
-func (n *Node) peerKey() []byte { return n.config.Secret.Derive("peer tls") }
 
 // advertise returns the address that peers should dial.
 func advertise(bound net.Addr, given string) (string, error) {
@@ -193,7 +197,7 @@ func (n *Node) findFormerCluster(ctx context.Context, listener *net.TCPListener)
 	// A leader calls several times in an election timeout, and a candidate once in two.
 	listening, cancel := context.WithTimeout(ctx, max(n.config.ElectionTimeout, health.CheckInterval)*5/2)
 	defer cancel()
-	caller, err := transport.AwaitCaller(listening, listener, n.peerKey())
+	caller, err := transport.AwaitCaller(listening, listener, n.keyring.keys.Load().forPeers())
 	if caller == nil {
 		return formerCluster{}, cmp.Or(err, ctx.Err())
 	}

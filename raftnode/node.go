@@ -34,6 +34,7 @@ type Node struct {
 	config  Config
 	self    transport.Member
 	cluster string
+	keyring keyring
 
 	tasks    *tasks.Group
 	storage  *storage.Storage
@@ -102,7 +103,7 @@ func (n *Node) start(ctx context.Context) error {
 		contacts = nil
 	}
 
-	for _, work := range []func(){n.catchUp, n.keepWatch, n.engine.KeepCutting, n.checker.Keep, n.scrubber.Keep} {
+	for _, work := range []func(){n.catchUp, n.keepWatch, n.keepKeys, n.engine.KeepCutting, n.checker.Keep, n.scrubber.Keep} {
 		n.tasks.Go(work)
 	}
 	n.tasks.Go(func() { n.engine.WatchLeader(n.takeOver, n.writes.Lead) })

@@ -142,22 +142,31 @@ func startEpoch(s *storage.Storage) (world.Seq, error) {
 	if s.Machine.Seq() == 0 {
 		return 0, fmt.Errorf("%s holds no world", s.Dir.Path)
 	}
-	request, format, err := machine.AppendRequest(nil, &world.Request{Actor: world.System, Command: &world.StartEpoch{Nonce: randomName(16)}})
-	if err != nil {
+	if err := applyAlone(s, &world.StartEpoch{Nonce: randomName(16)}); err != nil {
 		return 0, err
+	}
+	identity := s.Dir.Identity
+	identity.Unfinished, identity.Founding = "", true
+	return s.Machine.Seq(), s.Dir.Save(identity)
+}
+
+// applyAlone carries out a command with no cluster, and durably.
+func applyAlone(s *storage.Storage, command world.Command) error {
+	request, format, err := machine.AppendRequest(nil, &world.Request{Actor: world.System, Command: command})
+	if err != nil {
+		return err
 	}
 	// A world of the first format stays one that the build before can open.
 	store := s.Machine.Hold()
 	format = max(format, store.Format())
 	store.Release()
 	entry := machine.NewEntry(format, clock.Now(), request)
-	if _, err := s.Machine.Replay([]*raft.Log{{Index: s.Machine.Applied() + 1, Term: s.Machine.Position().Term, Data: entry}}); err != nil {
-		return 0, err
+	outcomes, err := s.Machine.Replay([]*raft.Log{{Index: s.Machine.Applied() + 1, Term: s.Machine.Position().Term, Data: entry}})
+	if err != nil {
+		return err
 	}
-	if err := s.Machine.Record(s.Machine.Position()); err != nil {
-		return 0, err
+	if refusal := outcomes[0].(machine.Outcome).Results[0].Rejection; refusal != nil {
+		return refusal
 	}
-	identity := s.Dir.Identity
-	identity.Unfinished, identity.Founding = "", true
-	return s.Machine.Seq(), s.Dir.Save(identity)
+	return s.Machine.Record(s.Machine.Position())
 }

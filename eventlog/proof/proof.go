@@ -35,16 +35,20 @@ type Checkpoint struct {
 // Sign returns the checkpoint as a signed note, and the key that verifies it.
 // The seed is the 32 secret bytes of an Ed25519 key, which is named for the origin.
 func (c Checkpoint) Sign(seed []byte) (signed, key string, err error) {
-	private, key, err := note.GenerateKey(bytes.NewReader(seed), c.Origin)
+	return sign(c.text(), c.Origin, seed)
+}
+
+func sign(text, origin string, seed []byte) (signed, key string, err error) {
+	private, key, err := note.GenerateKey(bytes.NewReader(seed), origin)
 	if err != nil {
 		return "", "", err
 	}
 	signer, err := note.NewSigner(private)
 	if err != nil {
-		return "", "", fmt.Errorf("%q cannot be an origin: %w", c.Origin, err)
+		return "", "", fmt.Errorf("%q cannot be an origin: %w", origin, err)
 	}
-	text, err := note.Sign(&note.Note{Text: c.text()}, signer)
-	return string(text), key, err
+	whole, err := note.Sign(&note.Note{Text: text}, signer)
+	return string(whole), key, err
 }
 
 func (c Checkpoint) text() string {

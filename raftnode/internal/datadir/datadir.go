@@ -4,6 +4,7 @@
 //	LOCK        held while a process uses the directory
 //	node.json   the format version, and who this node is
 //	peers.json  the other members, if there are any, and a copy of node.json
+//	signed-with fingerprints of the secrets that the node has signed with
 //	diverged    why the state must not be served, until it is repaired
 //	wal/        Raft's write-ahead log
 //	current     the name of the state directory in use

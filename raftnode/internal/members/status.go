@@ -30,6 +30,9 @@ type Status struct {
 	Claiming  bool // it is its turn to be repaired
 	Leads     bool
 
+	NewSecret string    // the fingerprint of the secret that is to replace the one in use
+	Rotated   world.Seq // the last rotation that is in force at the node, and on its disk
+
 	Answered bool `json:"-"`
 }
 

@@ -9,19 +9,25 @@ import (
 	"time"
 )
 
-// ownedConn is a connection that ends with its port. Raft never closes the
-// connections that it is blocked on, and would wait out their deadlines.
+// ownedConn is a connection that ends with its port, and with its key. Raft never
+// closes the connections that it is blocked on, and would wait out their deadlines.
 type ownedConn struct {
 	net.Conn
-	disown func() bool
+	disown, unbind func() bool
 }
 
-func (p *Port) own(conn net.Conn) net.Conn {
-	return ownedConn{conn, context.AfterFunc(p.open, func() { conn.Close() })}
+func (p *Port) own(conn net.Conn) *ownedConn {
+	return &ownedConn{conn, context.AfterFunc(p.open, func() { conn.Close() }), func() bool { return false }}
 }
 
-func (c ownedConn) Close() error {
+// under has the connection end when the key is retired. It is called during the handshake.
+func (c *ownedConn) under(key *peerKey) {
+	c.unbind = context.AfterFunc(key.valid, func() { c.Conn.Close() })
+}
+
+func (c *ownedConn) Close() error {
 	c.disown()
+	c.unbind()
 	return c.Conn.Close()
 }
 

@@ -114,7 +114,7 @@ func TestABlankNodeLearnsWhoSeeksIt(t *testing.T) {
 			_, _ = caller.calls.Ask(t.Context(), Member{ID: "lost", Instance: "i", Raft: listener.Addr().String()}, "echo", nil)
 		}
 	}()
-	if caller, err := AwaitCaller(t.Context(), listener.(*net.TCPListener), key); err != nil || *caller != (Caller{member.self, "ours", "lost"}) {
+	if caller, err := AwaitCaller(t.Context(), listener.(*net.TCPListener), Keys{Current: key}); err != nil || *caller != (Caller{member.self, "ours", "lost"}) {
 		t.Fatalf("got %+v, %v", caller, err)
 	}
 }

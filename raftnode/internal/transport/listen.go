@@ -16,10 +16,10 @@ type Caller struct {
 	Seeks   string // the id of that other member; empty if the caller's build does not tell
 }
 
-// AwaitCaller listens, until the context ends, for a node that holds key. It
-// refuses that node, and leaves the listener open.
-func AwaitCaller(ctx context.Context, listener *net.TCPListener, key []byte) (*Caller, error) {
-	config, err := peerTLS(key)
+// AwaitCaller listens, until the context ends, for a node that holds one of the keys.
+// It refuses that node, and leaves the listener open.
+func AwaitCaller(ctx context.Context, listener *net.TCPListener, keys Keys) (*Caller, error) {
+	ring, err := newKeyring(keys, new(keyring))
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func AwaitCaller(ctx context.Context, listener *net.TCPListener, key []byte) (*C
 		greeters.Go(func() {
 			defer raw.Close()
 			defer context.AfterFunc(ctx, func() { raw.Close() })()
-			conn := tls.Server(raw, config)
+			conn := tls.Server(raw, ring.server(func(*peerKey) {}))
 			var hello greeting
 			if receive(conn, &hello) != nil || hello.To == "" {
 				return // it seeks nobody in particular

@@ -18,6 +18,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -44,13 +45,14 @@ type greeting struct {
 	From     Member
 	To       string // an instance, or empty for whichever member listens there
 	ToID     string // that instance's id, for a node that has forgotten it
+	Keys     keyClaim
 }
 
 // A Port is a node's end of all its peer connections.
 type Port struct {
 	cluster  string
 	self     Member
-	tls      *tls.Config
+	keys     atomic.Pointer[keyring]
 	logger   *slog.Logger
 	listener net.Listener
 	inboxes  map[protocol]*inbox
@@ -66,13 +68,14 @@ type Port struct {
 	running    sync.WaitGroup
 }
 
-// Open takes over listener, and admits the members of one cluster who hold key.
-func Open(listener net.Listener, key []byte, cluster string, self Member, logger *slog.Logger) (*Port, error) {
-	config, err := peerTLS(key)
+// Open takes over listener, and admits the members of one cluster who hold one of the keys.
+func Open(listener net.Listener, keys Keys, cluster string, self Member, logger *slog.Logger) (*Port, error) {
+	ring, err := newKeyring(keys, new(keyring))
 	if err != nil {
 		return nil, err
 	}
-	p := &Port{cluster: cluster, self: self, tls: config, logger: logger, listener: listener}
+	p := &Port{cluster: cluster, self: self, logger: logger, listener: listener}
+	p.keys.Store(ring)
 	p.complaints.Interval = 10 * time.Second
 	p.heard, _ = lru.New[string, Member](rememberedPeers) // fails only on a size below 1
 	p.open, p.stop = context.WithCancel(context.Background())
@@ -118,7 +121,8 @@ func (p *Port) accept() {
 }
 
 func (p *Port) welcome(raw net.Conn) {
-	conn := tls.Server(p.own(raw), p.tls)
+	owned := p.own(raw)
+	conn := tls.Server(owned, p.keys.Load().server(owned.under))
 	var hello greeting
 	err := errors.Join(conn.SetDeadline(time.Now().Add(greetingTimeout)), receive(conn, &hello))
 	if err == nil {
@@ -150,7 +154,7 @@ func (p *Port) judge(hello greeting) (refusal string) {
 	case p.inboxes[hello.Protocol] == nil:
 		return fmt.Sprintf("node %s does not speak %q", p.self.ID, hello.Protocol)
 	}
-	return ""
+	return judgeKeys(p.self.ID, p.keys.Load().claim(), hello.From.ID, hello.Keys)
 }
 
 // Locate returns m with the newest address known for it.
@@ -183,10 +187,11 @@ func (p *Port) dial(ctx context.Context, to Member, speak protocol) (net.Conn, e
 	if err != nil {
 		return nil, &UnreachedError{to.Raft, err}
 	}
-	conn := tls.Client(p.own(raw), p.tls)
+	owned, keys := p.own(raw), p.keys.Load()
+	conn := tls.Client(owned, keys.client(owned.under))
 	var refusal string
 	if err = conn.SetDeadline(deadline); err == nil {
-		err = send(conn, greeting{speak, p.cluster, p.self, to.Instance, to.ID})
+		err = send(conn, greeting{speak, p.cluster, p.self, to.Instance, to.ID, keys.claim()})
 	}
 	if err == nil {
 		err = errors.Join(receive(conn, &refusal), conn.SetDeadline(time.Time{}))

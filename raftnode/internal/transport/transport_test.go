@@ -56,7 +56,7 @@ func startPeer(t *testing.T, id, cluster string, key []byte, moves int) *peer {
 	}
 	p := new(peer)
 	self := Member{ID: id, Instance: "instance of " + id, Raft: listener.Addr().String(), Moves: moves}
-	if p.Port, err = Open(listener, key, cluster, self, slog.New(slog.DiscardHandler)); err != nil {
+	if p.Port, err = Open(listener, Keys{Current: key}, cluster, self, slog.New(slog.DiscardHandler)); err != nil {
 		t.Fatal(err)
 	}
 	p.raft = p.Raft(p, hclog.NewNullLogger())
@@ -95,7 +95,7 @@ func TestStrangersAreRefusedWithTheReason(t *testing.T) {
 
 func TestCallerWithoutTheCertificateIsRefused(t *testing.T) {
 	a, b := startPair(t)
-	a.tls.Certificates = nil
+	a.keys.Load().current().certificate.Certificate = nil
 	if _, err := a.calls.Ask(t.Context(), b.self, "echo", nil); !isUnreached(err) {
 		t.Fatalf("got %v", err)
 	}
