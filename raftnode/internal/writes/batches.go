@@ -49,6 +49,7 @@ func (p *Path) firstResult(ctx context.Context, seq world.Seq) (world.JSON, erro
 // before. The context ends with the lead, and Close waits for Lead to return.
 func (p *Path) Lead(ctx context.Context) {
 	p.tasks.Go(func() { p.takeSteps(ctx) })
+	p.tasks.Go(func() { p.endBans(ctx) })
 	p.Scripts.FireTimers(ctx)
 }
 
