@@ -37,6 +37,7 @@ func (g *game) judge() (outcome, verdict) {
 		"streams":         g.watchers.check(end.log, end.stats),
 		"replicas":        g.checkReplicas(end),
 	}
+	maps.Copy(found, g.checkMarket(end))
 	maps.DeleteFunc(found, func(_ string, err error) bool { return err == nil })
 	return end, found
 }

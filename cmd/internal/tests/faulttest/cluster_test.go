@@ -29,6 +29,7 @@ const worldSettings = `{
 	"max_cities_per_player": 1000000,
 	"player_writes": ["place", "edit", "remove", "transfer", "acl", "social", "stats"],
 	"writes_per_second": 0,
+	"collections": {"offers": {}},
 	"update_interval": 0.05
 }`
 

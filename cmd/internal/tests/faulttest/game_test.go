@@ -44,6 +44,8 @@ def run(ctx, args):
     else:
         ctx.schedule(0.1, "remind", args)
 `,
+	"sell": sellScript,
+	"buy":  buyScript,
 	"pay": `
 def run(ctx, args):
     for key, change in [(args["from"], -args["gold"]), (args["to"], args["gold"])]:
@@ -79,6 +81,8 @@ type game struct {
 	playing  sync.WaitGroup
 	marks    atomic.Int64
 	hotSpots int
+	// tradesInHundred is how many turns are spent at the market.
+	tradesInHundred int
 
 	// answered counts the operations with a known outcome, and written those that changed something.
 	answered, written, unknown, repeated atomic.Int64
@@ -87,11 +91,13 @@ type game struct {
 	spots     map[string][]operation
 	scores    map[string]int64
 	gold      [banks]int64
+	trades    map[int64]bool // by mark, whether it was acknowledged or refused
 	surprises []error
 }
 
 func newGame(c *cluster) *game {
 	g := &game{cluster: c, tokens: map[string]string{server: c.admin}, began: time.Now(), patienceForRepair: harness.Patience, spots: map[string][]operation{}, scores: map[string]int64{}}
+	g.trades, g.tradesInHundred = map[int64]bool{}, 3
 	ctx, admin := c.t.Context(), c.at(c.nodes...)
 	succeed := func(_ client.Ack, err error) { must(c.t, err) }
 	g.watchers = watch(c)

@@ -31,6 +31,8 @@ var buildWithSwitches = sync.OnceValues(func() (string, error) {
 		alter("raftnode/internal/clock/clock.go", "time.Now()", "time.Now().Add(injected.Skew())"),
 		alter("raftnode/config.go", "vfs.Default", "vfs.FS(injected.Disk{FS: vfs.Default})"),
 		alter("raftnode/internal/consensus/guards.go", "if covered ||", "if injected.Unguarded || covered ||"),
+		alter("raftnode/internal/rules/reads.go", "switch read.Kind {",
+			"if injected.BlindToRecords && (read.Kind == world.ReadRecord || read.Kind == world.ReadRecords) { return 0 }; switch read.Kind {"),
 		alter("raftnode/internal/health/checker.go", judging, judging+"; if injected.Unguarded { verdict = compare.Verdict{} }"),
 	)
 })

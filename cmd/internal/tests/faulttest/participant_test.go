@@ -33,6 +33,10 @@ type participant struct {
 }
 
 func (p *participant) takeTurn() {
+	if p.random.IntN(100) < p.tradesInHundred {
+		p.trade()
+		return
+	}
 	key := p.hotSpot(p.random)
 	r := request{actor: server, player: players[p.random.IntN(len(players))], mark: p.marks.Add(1)}
 	if p.random.IntN(2) == 0 {

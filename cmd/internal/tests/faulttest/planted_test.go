@@ -102,7 +102,7 @@ func TestTheChecksCatchPlantedBugs(t *testing.T) {
 		lie            lie
 		caughtBy       []string
 	}{
-		{"a double apply", "POST /v1/(stats|batches/)|PATCH " + aCity, applyTwice, []string{"linearizability", "log", "totals", "gold"}},
+		{"a double apply", "POST /v1/(stats|batches/)|PUT /v1/records/|PATCH " + aCity, applyTwice, []string{"linearizability", "log", "totals", "gold", "trades"}},
 		{"a lost write", "POST /v1/(stats|batches/pay)|PATCH " + aCity, loseWrite, []string{"linearizability", "log", "totals", "gold"}},
 		{"a stale read", "GET " + aCity, readStale(), []string{"linearizability"}},
 		{"a wrong count and a wrong digest", `GET /v1/(maps/Map|digest)$`, miscount, []string{"maps", "replicas"}},

@@ -32,6 +32,9 @@ var (
 // Unguarded turns off all that notices a history that differs, and so all healing of one.
 var Unguarded = os.Getenv("INJECTED_UNGUARDED") != ""
 
+// BlindToRecords makes all that a script read of records count as unchanged.
+var BlindToRecords = os.Getenv("INJECTED_BLIND_TO_RECORDS") != ""
+
 func init() {
 	path := os.Getenv("INJECTED_ORDERS")
 	if path == "" {
