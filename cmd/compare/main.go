@@ -48,6 +48,7 @@ type options struct {
 	Reports     int `group:"Sizes" default:"100" help:"Reports in each request of the row commands."`
 	Cities      int `group:"Sizes" default:"4000000" help:"Cities, and players, of the full world. Nearly full is 39/40 of that, nearly empty 1/100."`
 	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the row stalls. The owner who is erased there holds a tenth as many cities."`
+	Records     int `group:"Sizes" default:"5000000" help:"Records in the large collection of the row pages. The small one has a thousandth."`
 	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the row streams."`
 	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams are spread over."`
 
@@ -76,6 +77,8 @@ func (o *options) Validate() error {
 		return fmt.Errorf("--cities must be 100 to %d", spots)
 	case o.Crowd < 10 || o.Crowd > spots:
 		return fmt.Errorf("--crowd must be 10 to %d", spots)
+	case o.Records < 2*pageLength:
+		return fmt.Errorf("--records must be %d or more", 2*pageLength)
 	case o.Reports > 1000:
 		return errors.New("--reports must be at most 1000, which is all that /v1/commands takes")
 	case o.Watched > min(o.Streams, countries):

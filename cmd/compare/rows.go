@@ -20,6 +20,8 @@ var rows = []struct {
 	{"commands", "the same reports through /v1/commands", (*lab).commandsRow},
 	{"batches", "a batch of two reads and two edits, on unrelated cities", (*lab).batchesRow},
 	{"timers", "placements with 100,000 timers pending, against none", (*lab).timersRow},
+	{"records", "puts and patches of records, against edits of cities", (*lab).recordsRow},
+	{"pages", "a page of 100 records from a large collection, against a small one", (*lab).pagesRow},
 	{"reads", "reads at each level of the map", (*lab).readsRow},
 	{"latency", "one connection, one placement at a time", (*lab).latencyRow},
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
