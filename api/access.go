@@ -19,15 +19,17 @@ type audience struct {
 }
 
 var (
-	admins       = audience{}.and(world.RoleAdmin)
-	auditors     = admins.and(world.RoleAuditor)
-	servers      = admins.and(world.RoleServer)
-	staff        = servers.and(world.RoleAuditor)
-	writers      = servers.and(world.RolePlayer)
-	tokenHolders = staff.and(world.RolePlayer)
-	anyone       = tokenHolders.and(world.RoleNone)
-	readers      = audience{roles: anyone.roles, reading: true}
-	watchers     = audience{roles: anyone.roles, reading: true, streams: true}
+	admins          = audience{}.and(world.RoleAdmin)
+	moderators      = admins.and(world.RoleModerator)
+	auditors        = moderators.and(world.RoleAuditor)
+	servers         = admins.and(world.RoleServer)
+	staff           = auditors.and(world.RoleServer)
+	writers         = servers.and(world.RolePlayer)
+	accountManagers = writers.and(world.RoleModerator)
+	tokenHolders    = staff.and(world.RolePlayer)
+	anyone          = tokenHolders.and(world.RoleNone)
+	readers         = audience{roles: anyone.roles, reading: true}
+	watchers        = audience{roles: anyone.roles, reading: true, streams: true}
 	// operators inspect and repair a cluster, so their routes work on a node that is not healthy.
 	operators = audience{roles: admins.roles, anyCondition: true}
 )
@@ -45,7 +47,7 @@ func (a audience) check(actor world.Actor) error {
 		return nil
 	}
 	var roles []string
-	for role := world.RolePlayer; role <= world.RoleAdmin; role++ {
+	for role := world.RolePlayer; role <= world.RoleModerator; role++ {
 		if a.has(role) {
 			roles = append(roles, role.String())
 		}

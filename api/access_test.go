@@ -18,76 +18,87 @@ const (
 // permitted says who gets through each route. "ada" owns Oakford and leads the
 // clan "oaks"; "bo" is any other player. "open" is nobody while anonymous_reads is on.
 var permitted = []struct{ route, path, body, who string }{
-	{"GET /v1/maps/{key}", oakford, "", "open ada bo server auditor admin"},
-	{"GET /v1/maps/{key}", oakford + "?at=2", "", "auditor admin"},
-	{"GET /v1/maps/{key}/stream", oakford + "/stream", "", "open ada bo server auditor admin"},
+	{"GET /v1/maps/{key}", oakford, "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/maps/{key}", oakford + "?at=2", "", "auditor moderator admin"},
+	{"GET /v1/maps/{key}/stream", oakford + "/stream", "", "open ada bo server auditor moderator admin"},
 	{"POST /v1/maps/{key}", "/v1/maps/Map", `{"name":"Elm"}`, "ada bo server admin"},
 	{"POST /v1/maps/{key}", "/v1/maps/Map", `{"name":"Elm","owner":"cy"}`, "server admin"},
 	{"PATCH /v1/maps/{key}", oakford, `{"name":"Elm"}`, "ada server admin"},
 	{"PUT /v1/maps/{key}/acl", oakford + "/acl", `{}`, "ada server admin"},
 	{"POST /v1/maps/{key}/transfer", oakford + "/transfer", `{"owner":"ada"}`, "ada server admin"},
 	{"DELETE /v1/maps/{key}", oakford, "", "ada server admin"},
-	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1", "", "open ada bo server auditor admin"},
-	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1&at=2", "", "auditor admin"},
-	{"GET /v1/area/stream", "/v1/area/stream?x=0&y=0&width=1&height=1", "", "open ada bo server auditor admin"},
-	{"GET /v1/cities", "", "", "server auditor admin"},
+	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/area", "/v1/area?x=0&y=0&width=1&height=1&at=2", "", "auditor moderator admin"},
+	{"GET /v1/area/stream", "/v1/area/stream?x=0&y=0&width=1&height=1", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/cities", "", "", "server auditor moderator admin"},
 	{"POST /v1/commands", "", `{"commands":[]}`, "server admin"},
 
 	{"PUT /v1/records/{collection}/{key}", adasNote, `{"data":{}}`, "ada server admin"},
 	{"PUT /v1/records/{collection}/{key}", adasNote, `{"data":{},"owner":"ada"}`, "server admin"},
-	{"GET /v1/records/{collection}/{key}", adasNote, "", "open ada bo server auditor admin"},
-	{"GET /v1/records/{collection}/{key}", adasNote + "?at=2100-01-01T00:00:00Z", "", "auditor admin"},
-	{"GET /v1/records/{collection}", "/v1/records/notes", "", "open ada bo server auditor admin"},
-	{"GET /v1/records/{collection}", "/v1/records/inbox?owner=ada", "", "ada server auditor admin"},
+	{"GET /v1/records/{collection}/{key}", adasNote, "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/records/{collection}/{key}", adasNote + "?at=2100-01-01T00:00:00Z", "", "auditor moderator admin"},
+	{"GET /v1/records/{collection}", "/v1/records/notes", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/records/{collection}", "/v1/records/inbox?owner=ada", "", "ada server auditor moderator admin"},
 	{"PATCH /v1/records/{collection}/{key}", adasNote, `{"data":{"a":1}}`, "ada server admin"},
 	{"DELETE /v1/records/{collection}/{key}", adasNote, "", "ada server admin"},
 
 	{"POST /v1/tokens", "", `{"player":"cy"}`, "server admin"},
-	{"POST /v1/guests", "", `{"device":"0123456789012345678901"}`, "nobody ada bo server auditor admin"},
-	{"POST /v1/tickets", "", "", "ada bo server auditor admin"},
-	{"GET /v1/players/{id}", "/v1/players/ada", "", "open ada bo server auditor admin"},
-	{"GET /v1/players/{id}", "/v1/players/ada?at=2", "", "auditor admin"},
-	{"GET /v1/players/{id}/stream", "/v1/players/ada/stream", "", "ada server auditor admin"},
-	{"GET /v1/players/{id}/buddies", "/v1/players/ada/buddies", "", "ada server auditor admin"},
+	{"POST /v1/guests", "", `{"device":"0123456789012345678901"}`, "nobody ada bo server auditor moderator admin"},
+	{"POST /v1/logins", "", `{"provider":"none","id_token":"x"}`, "nobody ada bo server auditor moderator admin"},
+	{"POST /v1/logins", "", `{"provider":"none","id_token":"x","player":"cy"}`, "server admin"},
+	{"GET /v1/players/{id}/logins", "/v1/players/ada/logins", "", "ada server auditor moderator admin"},
+	{"DELETE /v1/players/{id}/logins/{provider}", "/v1/players/ada/logins/none", "", "admin"},
+	{"DELETE /v1/players/{id}/sessions", "/v1/players/cy/sessions", "", "server moderator admin"},
+	{"DELETE /v1/staff/{member}/sessions", "/v1/staff/server:other/sessions", "", "admin"},
+	{"GET /v1/players", "/v1/players?name=a", "", "open ada bo server auditor moderator admin"},
+	{"PUT /v1/players/{id}/name", "/v1/players/ada/name", `{"name":"Ada"}`, "ada server moderator admin"},
+	{"DELETE /v1/players/{id}/name", "/v1/players/ada/name", "", "ada server moderator admin"},
+	{"GET /v1/players/{id}/export", "/v1/players/ada/export", "", "ada server auditor moderator admin"},
+	{"PUT /v1/clans/{id}/leader", "/v1/clans/oaks/leader", `{"player":"ada"}`, "ada server admin"},
+	{"POST /v1/tickets", "", "", "ada bo server auditor moderator admin"},
+	{"GET /v1/players/{id}", "/v1/players/ada", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/players/{id}", "/v1/players/ada?at=2", "", "auditor moderator admin"},
+	{"GET /v1/players/{id}/stream", "/v1/players/ada/stream", "", "ada server auditor moderator admin"},
+	{"GET /v1/players/{id}/buddies", "/v1/players/ada/buddies", "", "ada server auditor moderator admin"},
 	{"PUT /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
 	{"DELETE /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
-	{"PUT /v1/players/{id}/ban", "/v1/players/cy/ban", "", "admin"},
-	{"DELETE /v1/players/{id}/ban", "/v1/players/cy/ban", "", "admin"},
+	{"PUT /v1/players/{id}/ban", "/v1/players/cy/ban", "", "moderator admin"},
+	{"DELETE /v1/players/{id}/ban", "/v1/players/cy/ban", "", "moderator admin"},
 	{"POST /v1/players/{id}/erase", "/v1/players/cy/erase", "", "admin"},
 	{"POST /v1/clans", "", `{"id":"WHO's","player":"WHO's leader"}`, "server admin"},
-	{"GET /v1/clans/{id}", "/v1/clans/oaks", "", "open ada bo server auditor admin"},
+	{"GET /v1/clans/{id}", "/v1/clans/oaks", "", "open ada bo server auditor moderator admin"},
 	{"PUT /v1/clans/{id}/members/{player}", "/v1/clans/oaks/members/cy", "", "ada server admin"},
 	{"DELETE /v1/clans/{id}/members/{player}", "/v1/clans/oaks/members/cy", "", "ada server admin"},
 
 	{"POST /v1/stats", "", `{"deltas":{},"player":"cy"}`, "server admin"},
-	{"GET /v1/stats", "", "", "open ada bo server auditor admin"},
-	{"GET /v1/stats", "/v1/stats?at=2", "", "auditor admin"},
-	{"GET /v1/stats/stream", "", "", "open ada bo server auditor admin"},
-	{"GET /v1/leaderboards/{stat}", "/v1/leaderboards/score", "", "open ada bo server auditor admin"},
-	{"POST /update", "", "code=abcde&score=1", "nobody ada bo server auditor admin"},
-	{"GET /ping", "", "", "nobody ada bo server auditor admin"},
+	{"GET /v1/stats", "", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/stats", "/v1/stats?at=2", "", "auditor moderator admin"},
+	{"GET /v1/stats/stream", "", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/leaderboards/{stat}", "/v1/leaderboards/score", "", "open ada bo server auditor moderator admin"},
+	{"POST /update", "", "code=abcde&score=1", "nobody ada bo server auditor moderator admin"},
+	{"GET /ping", "", "", "nobody ada bo server auditor moderator admin"},
 
-	{"GET /v1/batches", "", "", "server auditor admin"},
-	{"GET /v1/batches/{name}", "/v1/batches/open", "", "server auditor admin"},
+	{"GET /v1/batches", "", "", "server auditor moderator admin"},
+	{"GET /v1/batches/{name}", "/v1/batches/open", "", "server auditor moderator admin"},
 	{"PUT /v1/batches/{name}", "/v1/batches/new", idleScript, "admin"},
 	{"DELETE /v1/batches/{name}", "/v1/batches/new", "", "admin"},
 	{"POST /v1/game", "", "{}", "admin"},
 	{"POST /v1/batches/{name}", "/v1/batches/open", "{}", "ada bo server admin"},
 	{"POST /v1/batches/{name}", "/v1/batches/closed", "{}", "server admin"},
 	{"POST /v1/batches/{name}/try", "/v1/batches/open/try", "{}", "admin"},
-	{"GET /v1/timers", "", "", "server auditor admin"},
+	{"GET /v1/timers", "", "", "server auditor moderator admin"},
 	{"POST /v1/timers/{id}/retry", "/v1/timers/none/retry", "", "admin"},
 	{"DELETE /v1/timers/{id}", "/v1/timers/none", "", "admin"},
 
-	{"GET /v1/events", "", "", "auditor admin"},
-	{"GET /v1/digest", "", "", "auditor admin"},
-	{"GET /v1/audit", "", "", "auditor admin"},
-	{"GET /v1/checkpoint", "", "", "nobody ada bo server auditor admin"},
-	{"GET /v1/checkpoint/key", "", "", "nobody ada bo server auditor admin"},
-	{"GET /v1/proofs/inclusion", "/v1/proofs/inclusion?seq=1&size=2", "", "auditor admin"},
-	{"GET /v1/proofs/consistency", "/v1/proofs/consistency?from=1&to=2", "", "auditor admin"},
+	{"GET /v1/events", "", "", "auditor moderator admin"},
+	{"GET /v1/digest", "", "", "auditor moderator admin"},
+	{"GET /v1/audit", "", "", "auditor moderator admin"},
+	{"GET /v1/checkpoint", "", "", "nobody ada bo server auditor moderator admin"},
+	{"GET /v1/checkpoint/key", "", "", "nobody ada bo server auditor moderator admin"},
+	{"GET /v1/proofs/inclusion", "/v1/proofs/inclusion?seq=1&size=2", "", "auditor moderator admin"},
+	{"GET /v1/proofs/consistency", "/v1/proofs/consistency?from=1&to=2", "", "auditor moderator admin"},
 
-	{"GET /v1/config", "", "", "open ada bo server auditor admin"},
+	{"GET /v1/config", "", "", "open ada bo server auditor moderator admin"},
 	{"PATCH /v1/config", "", "{}", "admin"},
 	{"GET /v1/cluster", "", "", "admin"},
 	{"DELETE /v1/cluster/nodes/{id}", "/v1/cluster/nodes/none", "", "admin"},
@@ -117,15 +128,17 @@ func TestEveryRoleAgainstEveryRoute(t *testing.T) {
 			if anonymousReads && allowed[0] == "open" {
 				allowed[0] = "nobody"
 			}
-			for _, who := range []string{"nobody", "ada", "bo", "server", "auditor", "admin"} {
+			for _, who := range []string{"nobody", "ada", "bo", "server", "auditor", "moderator", "admin"} {
 				response := s.open(who, method+" "+path, strings.ReplaceAll(rule.body, "WHO", who))
 				response.Body.Close()
 				var holds bool
 				switch status := response.StatusCode; {
 				case slices.Contains(allowed, who) && strings.HasPrefix(path, "/v1/cluster/"): // one node has none to change
 					holds = status == http.StatusNotFound || status == http.StatusUnprocessableEntity
-				case slices.Contains(allowed, who) && strings.HasPrefix(path, "/v1/timers/"):
+				case slices.Contains(allowed, who) && (strings.HasPrefix(path, "/v1/timers/") || strings.HasSuffix(path, "/logins/none")):
 					holds = status == http.StatusNotFound
+				case slices.Contains(allowed, who) && path == "/v1/logins": // this world has no provider
+					holds = status == http.StatusUnprocessableEntity
 				case slices.Contains(allowed, who):
 					holds = status < 300
 				case who == "nobody":

@@ -65,13 +65,17 @@ func (c *call) admit() (err error) {
 		}
 	}
 	if who.anyCondition && s.withStore(func(*projections.Store) error { return nil }) != nil {
+		// A node in this state may not be able to read the revocations, and its operator must still get in.
+		if revoked := world.AsRejection(s.checkNotRevoked(c.grant)); revoked != nil && revoked.Code == world.Unauthenticated {
+			return revoked
+		}
 		return who.admit(c.grant, s.node.Settings())
 	}
 	if c.store, err = s.node.Store(c.ctx, freshness); err != nil {
 		return err
 	}
 	c.meta.epoch = c.store.World().Epoch
-	return who.admit(c.grant, c.store.Settings())
+	return cmp.Or(who.admit(c.grant, c.store.Settings()), s.checkNotRevoked(c.grant))
 }
 
 func (c *call) releaseStore() {
@@ -79,6 +83,21 @@ func (c *call) releaseStore() {
 		c.store.Release()
 		c.store = nil
 	}
+}
+
+// readFromLeader releases the call's store, and reads a view that has every write acknowledged so far.
+func (c *call) readFromLeader(read func(*projections.View)) error {
+	c.releaseStore()
+	store, err := c.server.node.Store(c.ctx, raftnode.Freshness{Linearizable: true})
+	if err != nil {
+		return err
+	}
+	defer store.Release()
+	return store.Read(func(v *projections.View) error {
+		c.setSeq(v.Seq())
+		read(v)
+		return nil
+	})
 }
 
 func (c *call) release() {

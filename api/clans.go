@@ -35,6 +35,16 @@ func setMember(c *call) (answer, error) {
 	return c.writeFromPath(&world.SetMember{Membership: membership, In: c.isPut()})
 }
 
+var _ = addRoute(put, "/v1/clans/:id/leader", writers, keyedWrite.advising("player", playerInBody), nameLeader)
+
+func nameLeader(c *call) (answer, error) {
+	var body world.Person
+	if err := c.decode(&body); err != nil {
+		return answer{}, err
+	}
+	return c.write(http.StatusOK, &world.NameLeader{Membership: world.Membership{Clan: world.ClanID(c.param("id")), Player: body.Player}})
+}
+
 var _ = addRoute(get, "/v1/clans/:id", readers, listRead.honouring(paging), readClan)
 
 // readClan lists the members with the longest-standing first.

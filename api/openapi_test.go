@@ -74,7 +74,7 @@ func TestReferenceStatesWhoMayCall(t *testing.T) {
 		if !stated {
 			continue
 		}
-		for _, role := range []string{"nobody", "player", "server", "auditor", "admin"} {
+		for _, role := range []string{"nobody", "player", "server", "auditor", "moderator", "admin"} {
 			// The role is judged first, and then this parameter stops the request.
 			got := s.do(role, regexp.MustCompile(`{\w+}`).ReplaceAllString(route, "Map")+"?min_seq=x", "")
 			if admitted := got.StatusCode == 422; admitted != (strings.HasPrefix(roles, "any") || strings.Contains(roles, role)) {

@@ -44,6 +44,14 @@ type timerView struct {
 	Code   world.Code     `json:"code,omitzero"`
 }
 
+func viewOfTimer(t *projections.PendingTimer) timerView {
+	view := timerView{t.ID, t.Batch, t.Player, t.Due, t.Args.OrEmpty(), statePending, t.Code}
+	if t.Failed() {
+		view.State = stateFailed
+	}
+	return view
+}
+
 type timersPage struct {
 	Timers []timerView `json:"timers"`
 	Next   string      `json:"next,omitzero"`
@@ -132,7 +140,7 @@ func (q timerQuery) page(v *projections.View) (page timersPage) {
 				continue
 			}
 			t := v.KeptTimer(place.ID)
-			page.Timers = append(page.Timers, timerView{t.ID, t.Batch, t.Player, t.Due, t.Args.OrEmpty(), state, t.Code})
+			page.Timers = append(page.Timers, viewOfTimer(&t))
 			size += len(t.Args)
 		}
 	}
