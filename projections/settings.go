@@ -36,6 +36,7 @@ type catalog struct {
 	statNames   []string
 	statNumbers map[string]int
 	ranked      []int // the numbers of the stats that have a leaderboard
+	summed      []int // and of those that have periods or clans
 	anyPrivate  bool  // of the stats
 }
 
@@ -109,6 +110,9 @@ func (s *State) newCatalog(version world.Seq, identity world.Identity, text worl
 		if settings.Stats[name].Leaderboard {
 			c.ranked = append(c.ranked, c.statNumbers[name])
 		}
+		if stat := settings.Stats[name]; stat.Clans || stat.Periods != (world.Periods{}) {
+			c.summed = append(c.summed, c.statNumbers[name])
+		}
 	}
 	return c
 }
@@ -157,7 +161,7 @@ func (s *State) replaceSettings(identity world.Identity, settings world.JSON) {
 		row = row.Text(name)
 	}
 	s.rows.Put(settingsKey, string(row))
-	s.startAndStopLeaderboards(before.ranked)
+	s.startAndStopLeaderboards(before)
 }
 
 // loadState returns the State that a Source holds. If its settings are those of

@@ -14,8 +14,9 @@ import (
 // parent or of the database. It is for one goroutine.
 type State struct {
 	head
-	rows   rows.Layer
-	parent *State // of a fork
+	rows     rows.Layer
+	parent   *State // of a fork
+	counting counting
 }
 
 // NewState returns the State before event 1. It lives in memory alone.
@@ -100,12 +101,15 @@ func (s *State) Err() error { return s.rows.Err() }
 // fork is merged or abandoned, s must not change.
 //
 // Deprecated: It is only for the node's rules. To fold events of your own, use [NewState] or a [Replay].
-func (s *State) Fork() *State { return &State{head: s.head, rows: s.rows.Fork(), parent: s} }
+func (s *State) Fork() *State {
+	return &State{head: s.head, rows: s.rows.Fork(), parent: s, counting: s.counting.fork()}
+}
 
 // Merge makes a fork's changes those of the State that it came from.
 //
 // Deprecated: It is only for the node's rules. To fold events of your own, use [NewState] or a [Replay].
 func (s *State) Merge() {
 	s.rows.Merge()
+	s.parent.counting.note(s.counting.moves...)
 	s.parent.head = s.head
 }

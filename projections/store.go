@@ -15,6 +15,7 @@ import (
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections/internal/database"
 	"example.com/cadastre/projections/internal/history"
+	"example.com/cadastre/projections/internal/ranks"
 	"example.com/cadastre/projections/internal/render"
 	"example.com/cadastre/projections/internal/rows"
 )
@@ -53,6 +54,8 @@ type Store struct {
 	rowCache   *rows.Cache
 	pages      *render.Cache
 	history    *history.Worker
+	counts     *ranks.Counts
+	splitting  atomic.Bool // while splitCrowded runs
 
 	holders  atomic.Int64 // the opener is one; at 0 it is closed for good
 	released chan struct{}
@@ -189,6 +192,7 @@ func (s *Store) Read(read func(*View) error) error {
 		view.State = loadState(source, last.catalog)
 	}
 	source.UseCache(s.rowCache, view.seq)
+	view.counting = counting{counts: s.counts, at: view.seq}
 	err := read(view)
 	if view.Err() != nil {
 		err = view.Err()

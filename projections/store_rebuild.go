@@ -9,6 +9,7 @@ import (
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections/internal/history"
+	"example.com/cadastre/projections/internal/ranks"
 	"example.com/cadastre/projections/internal/render"
 	"example.com/cadastre/projections/internal/rows"
 )
@@ -89,6 +90,8 @@ func (s *Store) loadViews(ctx context.Context, progress func(world.Seq)) error {
 		source.Fail(w.Commit(s.Position()))
 		progress(s.Seq())
 	}
+	s.counts = ranks.NewCounts(w.state.seq)
+	w.state.counting = counting{counts: s.counts, at: w.state.seq}
 	return source.Err()
 }
 

@@ -83,6 +83,7 @@ func (w *Writer) Commit(resumePoint []byte) error {
 		w.state.rows.Put(headKey, w.state.row())
 	}
 	w.state.rows.AdvanceCache(w.state.seq)
+	crowded := w.advanceCounts()
 	w.keys = w.state.rows.Stage(w.staged, w.keys[:0])
 	// A Go map never shrinks, and clearing it costs its size each time, so drop it after a large commit.
 	if len(w.keys) > 4096 {
@@ -102,6 +103,9 @@ func (w *Writer) Commit(resumePoint []byte) error {
 	}
 	w.store.committed.Store(&commit{w.state.head, slices.Clone(resumePoint)})
 	w.store.committing.Store(false)
+	if crowded {
+		w.store.splitCrowded(w.state.counting.counts)
+	}
 	fail(w.staged.Close())
 	w.staged = w.store.db.NewBatch()
 	return w.state.Err()

@@ -98,6 +98,9 @@ type Stat struct {
 	ServerOnly   bool         `json:"server_only,omitzero"`
 	// Private keeps a value to its player and staff, and the total and the leaderboard to staff.
 	Private bool `json:"private,omitzero"`
+	// Periods and Clans give the stat more leaderboards, with or without the one of Leaderboard.
+	Periods Periods `json:"periods,omitzero"`
+	Clans   bool    `json:"clans,omitzero"`
 }
 
 // Derived is the total of one stat over that of another, or else over the number of players.

@@ -59,7 +59,46 @@ func (t *turn) chargeLogged(bytes int) {
 // chargeRankings is for an event that moves a player on so many leaderboards.
 func (t *turn) chargeRankings(leaderboards int) { t.cost += rankingCost * leaderboards }
 
-// worstShareCost is the most that a command which changes a player's stats may cost.
+// chargeSums is for the boards of periods and of clans that an event may change. Each has a sum beside its line.
+func (t *turn) chargeSums(change world.Change) {
+	if t.SummedStats() == 0 {
+		return
+	}
+	boards := 0
+	switch change := change.(type) {
+	case *world.StatsAdded:
+		if change.First {
+			boards = t.SummedStats()
+		}
+		for _, delta := range change.Deltas {
+			stat := t.Settings().Stats[delta.Stat]
+			boards += sumBoards(stat, len(stat.Periods.Kinds()))
+		}
+	case *world.PlayerBanned, *world.PlayerUnbanned, *world.StatsCleared, *world.ClanFounded, *world.ClanJoined, *world.ClanLeft:
+		for _, stat := range t.Settings().Stats {
+			boards += sumBoards(stat, storedPeriods(stat))
+		}
+	}
+	t.chargeRankings(2 * boards)
+}
+
+// sumBoards counts a stat's boards of sums, over so many periods.
+func sumBoards(stat world.Stat, periods int) int {
+	if stat.Clans {
+		return 1 + 2*periods
+	}
+	return periods
+}
+
+func storedPeriods(stat world.Stat) (periods int) {
+	for _, kind := range stat.Periods.Kinds() {
+		periods += kind.Stored()
+	}
+	return periods
+}
+
+// worstShareCost is the most that a command which changes a player's stats may cost, without chargeSums.
+// The first format has no such boards, and later ones end an entry by what it did cost.
 const worstShareCost = (itemCost + rankingCost) * world.MaxStats
 
 // chargeShare is for a command that reads a player's stats. A share and the totals have room for every stat.

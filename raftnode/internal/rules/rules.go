@@ -87,6 +87,7 @@ func (t *turn) emit(change world.Change, text world.Text) {
 	t.events = append(t.events, event)
 	t.Fold(&t.events[len(t.events)-1])
 	t.cost += eventCost
+	t.chargeSums(change)
 	t.chargeLogged(textCost(text))
 }
 

@@ -32,7 +32,9 @@ type secondProvider struct {
 
 type secondStat struct {
 	firstStat
-	Private bool `json:"private,omitzero"`
+	Private bool          `json:"private,omitzero"`
+	Periods world.Periods `json:"periods,omitzero"`
+	Clans   bool          `json:"clans,omitzero"`
 }
 
 type secondCollection struct {
@@ -70,7 +72,7 @@ func settingsNeed(patch world.JSON) Format {
 	_ = json.Unmarshal(named["stats"], &stats) // What is no object names no stat.
 	for _, text := range stats {
 		var stat map[string]jsontext.Value
-		if json.Unmarshal(text, &stat) == nil && has(stat, "private") {
+		if json.Unmarshal(text, &stat) == nil && has(stat, "private", "periods", "clans") {
 			return second
 		}
 	}
@@ -86,7 +88,21 @@ func (s *secondSettings) check() error {
 	case s.OnErase != "" && checkSettingName("on_erase", s.OnErase) != nil:
 		return checkSettingName("on_erase", s.OnErase)
 	}
-	return cmp.Or(s.checkGrid(), s.checkValues(), s.checkStats(), s.checkCollections(), s.checkLogins())
+	return cmp.Or(s.checkGrid(), s.checkValues(), s.checkStats(), s.checkSummedStats(), s.checkCollections(), s.checkLogins())
+}
+
+func (s *secondSettings) checkSummedStats() error {
+	const most = 32
+	summed := 0
+	for _, stat := range s.SecondStats {
+		if stat.Clans || stat.Periods != (world.Periods{}) {
+			summed++
+		}
+	}
+	if summed > most {
+		return world.Reject(world.Invalid, "%d stats have periods or clans; the limit is %d", summed, most)
+	}
+	return nil
 }
 
 func (s *secondSettings) checkCollections() error {

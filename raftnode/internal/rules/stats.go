@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
@@ -54,7 +55,7 @@ func (t *turn) report(c *world.Report) error {
 		return nil
 	}
 	added := &world.StatsAdded{Player: player, Deltas: deltas, Client: c.Client, N: c.N, First: first, Withheld: t.Player(player).Banned}
-	if t.clock() != t.now && !t.trusted() {
+	if t.clock() != t.now && (!t.trusted() || slices.ContainsFunc(deltas, t.hasPeriods)) {
 		added.Clock = t.clock()
 	}
 	t.record(added)
@@ -65,6 +66,10 @@ func (t *turn) report(c *world.Report) error {
 		t.chargeRankings(min(t.Leaderboards(), len(deltas)))
 	}
 	return nil
+}
+
+func (t *turn) hasPeriods(c world.Counter) bool {
+	return t.Settings().Stats[c.Stat].Periods != world.Periods{}
 }
 
 // reporter returns whose report it is. Only a Candy Box client with no save code has none.

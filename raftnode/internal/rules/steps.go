@@ -16,9 +16,10 @@ func init() {
 // Work is counted in units: a city, a record or a timer that is erased, or a player who
 // enters a leaderboard. These numbers decide events, so they are part of the format.
 const (
-	stepUnits    = 256     // what one request may do
-	bytesPerUnit = 4 << 10 // so much of a city's or a timer's text counts as one more
-	erasureUnits = 8       // what a step pays for turning to an erasure
+	stepUnits      = 256     // what one request may do
+	bytesPerUnit   = 4 << 10 // so much of a city's or a timer's text counts as one more
+	erasureUnits   = 8       // what a step pays for turning to an erasure
+	periodsPerUnit = 4       // a player who enters the boards of their clan in so many periods counts as one more
 )
 
 // allowance returns how many units a command may spend at once, before it must
@@ -62,40 +63,46 @@ func (t *turn) step(*world.Step) error {
 	}
 	for filling := range t.Fillings() {
 		if allowance > 0 {
-			t.continueFilling(filling, allowance)
+			t.continueFilling(filling, &allowance)
 		}
 		break
 	}
 	return nil
 }
 
-func (t *turn) continueFilling(filling projections.Filling, allowance int) {
-	through, all := t.nextReporters(filling.Through, allowance, 1)
-	t.record(&world.LeaderboardFilled{Stat: filling.Stat, Through: through, Complete: all})
+func (t *turn) continueFilling(filling projections.Filling, allowance *int) {
+	unitsEach := 1
+	if filling.Clans {
+		unitsEach += storedPeriods(t.Settings().Stats[filling.Stat]) / periodsPerUnit
+	}
+	if through, all := t.nextReporters(filling.Through, allowance, unitsEach); all || through != filling.Through {
+		t.record(&world.LeaderboardFilled{Stat: filling.Stat, Through: through, Complete: all, Clans: filling.Clans})
+	}
 }
 
-// nextReporters passes over as many players as the allowance can put on so many
-// leaderboards. It returns the last of them, and whether none is left.
-func (t *turn) nextReporters(after world.PlayerID, allowance, leaderboards int) (last world.PlayerID, all bool) {
+// nextReporters passes over as many players as the allowance covers, at so many
+// units each. It returns the last of them, and whether none is left.
+func (t *turn) nextReporters(after world.PlayerID, allowance *int, unitsEach int) (last world.PlayerID, all bool) {
 	last = after
 	for player := range t.Reporters(after) {
-		if allowance < leaderboards {
+		if *allowance < unitsEach {
 			return last, false
 		}
-		allowance -= t.spend(leaderboards)
+		*allowance -= t.spend(unitsEach)
 		last = player
 	}
 	return last, true
 }
 
-// changeSettings records new settings. If the leaderboards that they start are
-// too much to fill at once, it first leaves each of those to steps.
+// changeSettings records new settings. If the leaderboards that they start are too much to fill at once,
+// it first leaves each of those to steps. The boards of clans always take steps, and it takes those that it can.
 func (t *turn) changeSettings(change *world.ConfigChanged, settings *world.Settings) {
-	started := slices.DeleteFunc(slices.Sorted(maps.Keys(settings.Stats)), func(stat string) bool {
-		return !settings.Stats[stat].Leaderboard || t.Settings().Stats[stat].Leaderboard
+	before, stats, allowance := t.Settings(), slices.Sorted(maps.Keys(settings.Stats)), t.allowance()
+	started := slices.DeleteFunc(slices.Clone(stats), func(stat string) bool {
+		return !settings.Stats[stat].Leaderboard || before.Stats[stat].Leaderboard
 	})
 	if t.stamp.Format.WorksInSteps() && len(started) > 0 {
-		if _, all := t.nextReporters("", t.allowance(), len(started)); !all {
+		if _, all := t.nextReporters("", &allowance, len(started)); !all {
 			for _, stat := range started {
 				t.record(&world.LeaderboardFilled{Stat: stat})
 			}
@@ -103,4 +110,9 @@ func (t *turn) changeSettings(change *world.ConfigChanged, settings *world.Setti
 	}
 	t.record(change)
 	t.chargeLogged(len(change.Settings) + len(change.Patch))
+	for _, stat := range stats {
+		if !before.Stats[stat].Clans && t.FillingClans(stat) {
+			t.continueFilling(projections.Filling{Stat: stat, Clans: true}, &allowance)
+		}
+	}
 }
