@@ -40,7 +40,7 @@ func lead(t *testing.T, disk vfs.FS) (_ *Engine, stop func()) {
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	port, err := transport.Open(listener, bytes.Repeat([]byte{1}, 32), "ours", self, logger)
+	port, err := transport.Open(listener, transport.Keys{Current: bytes.Repeat([]byte{1}, 32)}, "ours", self, logger)
 	must(t, err)
 	group := tasks.New()
 	e, err := Start(port, stored, findings.New(group.Alive, stored.Dir, logger), group,
