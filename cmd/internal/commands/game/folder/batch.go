@@ -8,25 +8,20 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-// A Batch is a script with what it declares of itself.
-type Batch struct {
-	Name, Source         string
-	ForPlayers, ReadOnly bool
-}
-
 // declarations holds the literals that each declaration may have.
 var declarations = map[string]struct{ yes, no string }{
 	"callable_by": {`"players"`, `"server"`},
 	"read_only":   {"True", "False"},
 }
 
-func parseBatch(file, name, source string) (Batch, error) {
+// parseBatch returns a script with what it declares of itself.
+func parseBatch(file, name, source string) (world.Script, error) {
 	if err := world.CheckBatchName(name); err != nil {
-		return Batch{}, fmt.Errorf("%s: %w", file, err)
+		return world.Script{}, fmt.Errorf("%s: %w", file, err)
 	}
 	tree, err := new(syntax.FileOptions).Parse(file, source, 0)
 	if err != nil {
-		return Batch{}, err
+		return world.Script{}, err
 	}
 	declared := map[string]bool{}
 	for _, statement := range tree.Stmts {
@@ -36,17 +31,17 @@ func parseBatch(file, name, source string) (Batch, error) {
 				continue
 			}
 			if _, again := declared[global.Name]; again {
-				return Batch{}, fmt.Errorf("%s: %s is set a second time", global.NamePos, global.Name)
+				return world.Script{}, fmt.Errorf("%s: %s is set a second time", global.NamePos, global.Name)
 			}
 			literal := literalAssigned(statement, global)
 			if literal != literals.yes && literal != literals.no {
-				return Batch{}, fmt.Errorf("%[1]s: write %[2]s = %[3]s or %[2]s = %[4]s, just so and outside any block, as it is read without running the script",
+				return world.Script{}, fmt.Errorf("%[1]s: write %[2]s = %[3]s or %[2]s = %[4]s, just so and outside any block, as it is read without running the script",
 					global.NamePos, global.Name, literals.yes, literals.no)
 			}
 			declared[global.Name] = literal == literals.yes
 		}
 	}
-	return Batch{Name: name, Source: source, ForPlayers: declared["callable_by"], ReadOnly: declared["read_only"]}, nil
+	return world.Script{Name: name, Source: source, ForPlayers: declared["callable_by"], ReadOnly: declared["read_only"]}, nil
 }
 
 // literalAssigned returns the spelling of X if the statement is "name = X", and X a string or a name.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/cadastre/cmd/internal/support/textfile"
+	"example.com/cadastre/eventlog/world"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 type Game struct {
 	Dir      string
 	Settings Settings
-	Batches  []Batch
+	Batches  []world.Script
 	Modules  map[string]string // source by path
 	Tests    map[string]string // source by path
 
@@ -114,7 +115,7 @@ func (g *Game) readFile(file, path string) error {
 	case strings.HasPrefix(path, libraryPath+"/"):
 		g.Modules[path] = text
 	default:
-		var batch Batch
+		var batch world.Script
 		batch, err = parseBatch(file, strings.TrimSuffix(path, scriptSuffix), text)
 		g.Batches = append(g.Batches, batch)
 	}

@@ -42,7 +42,7 @@ func read(t *testing.T, saved files) (*Game, error) {
 func TestFoldersReadTheSameHoweverTheyAreSaved(t *testing.T) {
 	want := []any{
 		world.JSON(`{"player_writes":[]}`),
-		[]Batch{{"look", clean["look.star"], true, true}, {"tick", clean["tick.star"], false, false}},
+		[]world.Script{{Name: "look", Source: clean["look.star"], ForPlayers: true, ReadOnly: true}, {Name: "tick", Source: clean["tick.star"]}},
 		files{"lib/rules.star": clean["lib/rules.star"]},
 		files{"look_test.star": clean["look_test.star"]},
 	}
@@ -132,7 +132,7 @@ func TestBlame(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := settings.Blame(world.DefaultSettings(), reason).Error(); got != "settings.json:2:1: "+reason {
+		if got := settings.blame(world.DefaultSettings(), reason).Error(); got != "settings.json:2:1: "+reason {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}

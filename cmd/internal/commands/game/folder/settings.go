@@ -36,10 +36,10 @@ func (s Settings) position(offset int) string {
 	return fmt.Sprintf("%s:%d:%d", s.file, 1+strings.Count(before, "\n"), 1+utf8.RuneCountInString(line))
 }
 
-// Blame puts the place of the member at fault before a node's reason for refusing
-// the settings. The node had the settings current. A reason is prose, so Blame
+// blame puts the place of the member at fault before a node's reason for refusing
+// the settings. The node had the settings current. A reason is prose, so blame
 // looks for the innermost member that has the same fault when it is applied alone.
-func (s Settings) Blame(current *world.Settings, reason string) error {
+func (s Settings) blame(current *world.Settings, reason string) error {
 	faultOf := func(patch string) string {
 		_, err := current.Patch(world.JSON(patch))
 		return fmt.Sprint(err)
