@@ -49,7 +49,8 @@
  * @typedef {Cancel & {ifMatch?: string, ifAbsent?: boolean, idempotencyKey?: string | null}} WriteOptions
  *   `ifMatch` is a view's `etag`, and with `ifAbsent` a write only creates. The idempotency key is random unless
  *   given; null sends none.
- * @typedef {WriteOptions & {query?: Query, body?: unknown}} RequestOptions
+ * @typedef {WriteOptions & {query?: Query, body?: unknown, fresh?: boolean}} RequestOptions
+ *   With `fresh` a POST waits, as a read does, until its node has all that this client has seen.
  * @typedef {Cancel & {onStatus?: (status: "live" | "reconnecting") => void,
  *   onError?: (error: CadastreError) => void}} WatchOptions `onError` is called when a watch ends for good.
  * @typedef {{event: string, data: string, id: string}} ServerEvent
@@ -257,12 +258,32 @@ export class Cadastre {
   }
 
   /**
-   * Runs one of the game's scripts.
+   * Runs one of the game's scripts. A read-only one sees this client's own writes, as any read does.
    * @param {string} name @param {Data} [args] @param {WriteOptions} [options]
    * @returns {Promise<{seq: number, result: any}>}
    */
   batch(name, args = {}, options = {}) {
-    return this.request("POST", `/v1/batches/${encodeURIComponent(name)}`, { ...options, body: args });
+    return this.request("POST", `/v1/batches/${encodeURIComponent(name)}`, { ...options, body: args, fresh: true });
+  }
+
+  /**
+   * Applies a game's settings, batches and modules in one commit, or nothing. It is for admins. A deploy is
+   * safe to repeat, so it has an idempotency key only if it is given one.
+   * @param {{settings?: Data, modules?: Record<string, string>,
+   *   batches?: {name: string, source: string, callable_by?: "server" | "players", read_only?: boolean}[]}} game
+   * @param {WriteOptions} [options]
+   * @returns {Promise<{seq: number, settings_changed: boolean, stored: string[], unchanged: string[]}>}
+   */
+  deployGame(game, options = {}) {
+    return this.request("POST", "/v1/game", { idempotencyKey: null, ...options, body: game });
+  }
+
+  /**
+   * Removes a batch that no timer needs. It is for admins.
+   * @param {string} name @param {WriteOptions} [options] @returns {Promise<{seq: number}>}
+   */
+  deleteBatch(name, options = {}) {
+    return this.request("DELETE", `/v1/batches/${encodeURIComponent(name)}`, options);
   }
 
   /** @param {string} id @param {ReadOptions & {after?: string}} [options] @returns {Promise<Player>} */
@@ -414,7 +435,7 @@ class Connection {
    * key, so a write whose answer was lost is applied once.
    * @param {string} method @param {string} path @param {RequestOptions} [options]
    */
-  async send(method, path, { query, body, ifMatch, ifAbsent, signal, idempotencyKey = randomID() } = {}) {
+  async send(method, path, { query, body, fresh, ifMatch, ifAbsent, signal, idempotencyKey = randomID() } = {}) {
     const reads = method === "GET";
     const json = body === undefined ? undefined : stringifyJSON(body);
     const headers = new Headers(json ? { "Content-Type": "application/json" } : {});
@@ -424,8 +445,8 @@ class Connection {
     let maybeApplied = false;
     for (let attempt = 1; ; attempt++) {
       try {
-        const fresh = reads && this.#seq ? { min_seq: this.#seq, ...query } : query;
-        const response = await this.#fetch(path, fresh, { method, headers, body: json, signal: withTimeout(signal) });
+        const asked = (reads || fresh) && this.#seq ? { min_seq: this.#seq, ...query } : query;
+        const response = await this.#fetch(path, asked, { method, headers, body: json, signal: withTimeout(signal) });
         if (!response.ok) throw await refusal(response);
         return { body: await readJSON(response), headers: response.headers };
       } catch (error) {

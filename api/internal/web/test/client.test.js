@@ -89,6 +89,17 @@ test("a batch returns its result, or refuses with its own code", async () => {
   await assert.rejects(world.batch("double", { n: -1 }), { code: "negative", message: "Too low." });
 });
 
+test("a game deploys once, and its read-only batch leaves no event", async () => {
+  const source = 'load("lib/rules.star", "PRICE")\ndef run(ctx, args):\n    return PRICE\n';
+  const game = { batches: [{ name: "price", source, read_only: true }], modules: { "lib/rules.star": "PRICE = 7" } };
+  const { seq, stored } = await admin.deployGame(game);
+  assert.deepEqual(stored, ["price"]);
+  assert.deepEqual(await admin.deployGame(game), { seq, settings_changed: false, stored: [], unchanged: ["price"] });
+  assert.deepEqual(await admin.batch("price"), { seq, result: 7 });
+  await admin.deleteBatch("price");
+  await assert.rejects(admin.batch("price"), { code: "not_found" });
+});
+
 test("a watch misses and repeats nothing across lost connections", async (t) => {
   const link = await network(t);
   const [views, names, statuses] = [[], [], []];
