@@ -18,6 +18,7 @@ import (
 	"example.com/cadastre/cmd/internal/commands/batches"
 	"example.com/cadastre/cmd/internal/commands/bench"
 	"example.com/cadastre/cmd/internal/commands/cities"
+	"example.com/cadastre/cmd/internal/commands/game"
 	"example.com/cadastre/cmd/internal/commands/operate"
 	"example.com/cadastre/cmd/internal/commands/timers"
 	"example.com/cadastre/cmd/internal/support/connect"
@@ -39,6 +40,7 @@ type commandLine struct {
 	Operate operate.Commands `embed:""`
 	Admin   admin.Commands   `embed:""`
 	Cities  cities.Commands  `embed:""`
+	Game    game.Commands    `embed:""`
 	Batches batches.Commands `embed:""`
 	Timers  timers.Commands  `embed:""`
 	Audit   audit.Commands   `embed:""`
