@@ -2,6 +2,7 @@ package writes
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -84,10 +85,11 @@ func (p *Path) AwaitSteps(ctx context.Context, request world.Request, result wor
 			return end, end != 0 || !state.Erasing(command.Player)
 		})
 	case *world.Configure:
-		for _, stat := range leaderboardsAskedFor(command.Patch) {
+		for stat, asked := range leaderboardsAskedFor(command.Patch) {
 			if err == nil {
 				result.Seq, err = p.awaitEnd(ctx, result.Seq, func(state *projections.State) (world.Seq, bool) {
-					return state.FilledAt(stat), !state.Filling(stat)
+					filling := asked.Leaderboard && state.Filling(stat) || asked.Clans && state.FillingClans(stat)
+					return state.FilledAt(stat), !filling
 				})
 			}
 		}
@@ -120,19 +122,13 @@ func (p *Path) awaitEnd(ctx context.Context, began world.Seq, ended func(*projec
 	}
 }
 
-// leaderboardsAskedFor returns the stats whose leaderboard a patch turns on, or
+// leaderboardsAskedFor returns the stats whose leaderboard or clans a patch turns on, or
 // finds on. Any other change of settings waits for no leaderboard.
-func leaderboardsAskedFor(patch world.JSON) (stats []string) {
+func leaderboardsAskedFor(patch world.JSON) map[string]world.Stat {
 	var asked struct {
-		Stats map[string]struct {
-			Leaderboard bool `json:"leaderboard"`
-		} `json:"stats"`
+		Stats map[string]world.Stat `json:"stats"`
 	}
 	_ = json.Unmarshal([]byte(patch), &asked) // the rules took it, so it is settings or empty
-	for name, stat := range asked.Stats {
-		if stat.Leaderboard {
-			stats = append(stats, name)
-		}
-	}
-	return stats
+	maps.DeleteFunc(asked.Stats, func(_ string, stat world.Stat) bool { return !stat.Leaderboard && !stat.Clans })
+	return asked.Stats
 }

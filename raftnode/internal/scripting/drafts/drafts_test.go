@@ -265,3 +265,12 @@ func TestADraftInTheFirstFormatHoldsNothingNewer(t *testing.T) {
 		}
 	}
 }
+
+func TestALeaderboardShowsTheRunsOwnWrites(t *testing.T) {
+	r := newRealm(t, newPool(t))
+	r.must(world.System, &world.Configure{Patch: `{"stats":{"fame":{"leaderboard":true}}}`})
+	draft := r.draft(`ctx.add_stats({"fame": 2}); ctx.add_stats({"fame": 5}, "bo"); return ctx.leaderboard("fame")["entries"]`)
+	if got := r.commit(draft); got != `[{"player":"bo","rank":1,"value":5},{"player":"ada","rank":2,"value":2}]` || len(draft.Reads) > 0 {
+		t.Errorf("got %s (%v), having read %v", got, draft.Failure, draft.Reads)
+	}
+}

@@ -16,15 +16,16 @@ import (
 // arguments by position, so add a field only at the end. A field is optional unless
 // it has the tag `ctx:"required"`.
 var methods = map[string]method{
-	"city":    declare((*Draft).city, scripts.ReturnsCity),
-	"map":     declare((*Draft).mapView, scripts.ReturnsAnswer),
-	"cities":  declare((*Draft).cities, scripts.ReturnsAnswer),
-	"stats":   declare((*Draft).stats, scripts.ReturnsAnswer),
-	"clan":    declare((*Draft).clan, scripts.ReturnsAnswer),
-	"can":     declare((*Draft).can, scripts.ReturnsAnswer),
-	"record":  declare((*Draft).record, scripts.ReturnsAnswer),
-	"records": declare((*Draft).records, scripts.ReturnsAnswer),
-	"reject":  declare((*Draft).reject, scripts.ReturnsNever),
+	"city":        declare((*Draft).city, scripts.ReturnsCity),
+	"map":         declare((*Draft).mapView, scripts.ReturnsAnswer),
+	"cities":      declare((*Draft).cities, scripts.ReturnsAnswer),
+	"stats":       declare((*Draft).stats, scripts.ReturnsAnswer),
+	"clan":        declare((*Draft).clan, scripts.ReturnsAnswer),
+	"leaderboard": declare((*Draft).leaderboard, scripts.ReturnsAnswer),
+	"can":         declare((*Draft).can, scripts.ReturnsAnswer),
+	"record":      declare((*Draft).record, scripts.ReturnsAnswer),
+	"records":     declare((*Draft).records, scripts.ReturnsAnswer),
+	"reject":      declare((*Draft).reject, scripts.ReturnsNever),
 
 	"place":       declare((*Draft).place, scripts.ReturnsAnswer).writingCities(),
 	"edit":        declare((*Draft).edit, scripts.ReturnsNone).writingCities(),

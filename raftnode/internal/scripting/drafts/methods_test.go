@@ -21,7 +21,8 @@ func TestReleasedMethodsKeepTheirParameters(t *testing.T) {
 		"schedule": "seconds batch args? player?", "cancel": "id", "reject": "code detail?",
 		"record": "collection key", "records": "collection prefix? owner? reverse? after? limit?",
 		"put": "collection key data owner? acl?", "delete": "collection key",
-		"found_clan": "id leader?", "add_member": "clan player?", "expel": "clan player?", "name_leader": "clan player?",
+		"leaderboard": "stat period? of? around? after? limit?",
+		"found_clan":  "id leader?", "add_member": "clan player?", "expel": "clan player?", "name_leader": "clan player?",
 	} {
 		added, kept := strings.CutPrefix(offered[name]+" ", want+" ")
 		if !kept || strings.Count(added, "?") != len(strings.Fields(added)) {
