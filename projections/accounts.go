@@ -13,6 +13,8 @@ const (
 	accountPrefix = "a"  // player
 	banEndPrefix  = "yb" // time, player
 	namePrefix    = "yn" // the name's key; the row is the player
+	// pastNamesKey is written with each name. Pebble's manifest keeps the last key of a table, which should not be a name.
+	pastNamesKey = "yo"
 )
 
 // An Account is what a player is called, and the terms of their ban if they have one.
@@ -102,6 +104,7 @@ func (s *State) replaceAccount(id world.PlayerID, before, after Account) {
 func (s *State) listAccount(id world.PlayerID, a Account, row string) {
 	if a.nameKey != "" {
 		s.rows.Put(namePrefix+a.nameKey, row)
+		s.rows.Put(pastNamesKey, string(rows.New().Number(uint64(s.seq))))
 	}
 	if a.BannedUntil != 0 {
 		s.rows.Put(banEndPrefix+rows.Ordered(uint64(a.BannedUntil))+string(id), row)
