@@ -61,14 +61,18 @@ func (c *call) retryKey(command world.Command) (world.RetryKey, error) {
 	if len(key) > maxIdempotencyKeyBytes {
 		return world.RetryKey{}, world.Reject(world.Invalid, "Idempotency-Key has %d bytes; the limit is %d", len(key), maxIdempotencyKeyBytes)
 	}
+	fingerprintKey, err := c.lastingKey("request fingerprints")
+	if err != nil {
+		return world.RetryKey{}, err
+	}
 	caller := c.actor.String()
 	if c.actor.Role == world.RoleNone { // known by their address, which the log must not give away
-		hidden := hmac.New(sha256.New, c.server.fingerprintKey)
+		hidden := hmac.New(sha256.New, fingerprintKey)
 		hidden.Write([]byte(c.address()))
 		caller = string(hidden.Sum(nil))
 	}
 	id := sha256.Sum256([]byte(caller + "/" + key))
-	fingerprint := hmac.New(sha256.New, c.server.fingerprintKey)
+	fingerprint := hmac.New(sha256.New, fingerprintKey)
 	fingerprint.Write(world.Encode(append(make([]byte, 0, 128+len(c.body)), id[:]...), &world.Request{Command: command}))
 	return world.RetryKey{ID: string(id[:retryHashBytes]), Fingerprint: string(fingerprint.Sum(nil)[:retryHashBytes/2])}, nil
 }
