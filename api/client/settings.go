@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -26,6 +27,8 @@ type Settings struct {
 	Derived            map[string]DerivedSetting     `json:"derived"`
 	Collections        map[string]CollectionSettings `json:"collections,omitzero"`
 	MapReads           string                        `json:"map_reads,omitzero"` // "anyone" or "owners"
+	Logins             map[string]ProviderSettings   `json:"logins,omitzero"`
+	OnErase            string                        `json:"on_erase,omitzero"` // a batch's name
 	// JSON is the document as the node sent it, with any settings newer than this package.
 	JSON json.RawMessage `json:"-"`
 	// ETag is for [IfMatch].
@@ -37,9 +40,34 @@ type StatSettings struct {
 	Leaderboard  bool         `json:"leaderboard,omitzero"`
 	ServerOnly   bool         `json:"server_only,omitzero"`
 	Private      bool         `json:"private,omitzero"`
+	Periods      Periods      `json:"periods,omitzero"`
+	Clans        bool         `json:"clans,omitzero"`
 	Min          *json.Number `json:"min,omitzero"`
 	Max          *json.Number `json:"max,omitzero"`
 	MaxPerSecond *json.Number `json:"max_per_second,omitzero"`
+}
+
+// Periods are the kinds of period for which a stat's gains are ranked. In JSON they are a list of names.
+type Periods struct{ Day, Week, Month bool }
+
+// MarshalJSON writes a list such as ["day","week"].
+func (p Periods) MarshalJSON() ([]byte, error) {
+	has := map[string]bool{"day": p.Day, "week": p.Week, "month": p.Month}
+	return json.Marshal(slices.DeleteFunc([]string{"day", "week", "month"}, func(name string) bool { return !has[name] }))
+}
+
+// UnmarshalJSON passes over the names that this package does not know.
+func (p *Periods) UnmarshalJSON(text []byte) error {
+	var names []string
+	err := json.Unmarshal(text, &names)
+	*p = Periods{slices.Contains(names, "day"), slices.Contains(names, "week"), slices.Contains(names, "month")}
+	return err
+}
+
+// ProviderSettings describe an OpenID Connect provider whose ID tokens log players in.
+type ProviderSettings struct {
+	Issuer    string   `json:"issuer"`
+	Audiences []string `json:"audiences"` // the game's client ids there
 }
 
 // CollectionSettings describe one collection of records. In a patch, what is zero or nil is left as it is.
