@@ -75,6 +75,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"GET /v1/stats", "/v1/stats?at=2", "", "auditor moderator admin"},
 	{"GET /v1/stats/stream", "", "", "open ada bo server auditor moderator admin"},
 	{"GET /v1/leaderboards/{stat}", "/v1/leaderboards/score", "", "open ada bo server auditor moderator admin"},
+	{"GET /v1/stats/series", "/v1/stats/series?stat=score", "", "open ada bo server auditor moderator admin"},
 	{"POST /update", "", "code=abcde&score=1", "nobody ada bo server auditor moderator admin"},
 	{"GET /ping", "", "", "nobody ada bo server auditor moderator admin"},
 

@@ -1,33 +1,67 @@
 package api
 
 import (
+	"cmp"
+	"time"
+
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
 )
 
 const defaultLeaderboardLength = 10
 
-var _ = addRoute(get, "/v1/leaderboards/:stat", readers, listRead.honouring("limit"), readLeaderboard)
+type leaderboardView struct {
+	Stat    string             `json:"stat"`
+	Period  string             `json:"period,omitzero"`
+	Entries []leaderboardEntry `json:"entries"`
+	Next    string             `json:"next,omitzero"`
+}
+
+type leaderboardEntry struct {
+	Rank   int            `json:"rank"`
+	Player world.PlayerID `json:"player,omitzero"`
+	Name   string         `json:"name,omitzero"`
+	Clan   world.ClanID   `json:"clan,omitzero"`
+	Value  string         `json:"value"`
+}
+
+var _ = addRoute(get, "/v1/leaderboards/:stat", readers,
+	listRead.honouring(paging+" period of around").advising("player", `"around" finds a player`), readLeaderboard)
 
 func readLeaderboard(c *call) (answer, error) {
 	limit, err := c.number("limit", defaultLeaderboardLength, 1, maxPageLength)
 	if err != nil {
 		return answer{}, err
 	}
-	name := c.param("stat")
+	query := projections.RankingsQuery{
+		Stat: c.param("stat"), Around: c.query("around"), After: c.query("after"), Limit: int(limit), WithPrivate: staff.has(c.actor.Role),
+	}
 	return c.view(func(v *projections.View) (any, error) {
-		switch stat, declared := v.Settings().Stats[name]; {
-		case !declared:
-			return nil, world.Reject(world.UnknownStat, "%.64q is not among the stats in this world's settings", name)
-		case !stat.Leaderboard:
-			return nil, world.Reject(world.NotFound, `the stat %q has no leaderboard; "leaderboard": true in its settings starts one`, name)
-		case v.Filling(name):
-			return nil, world.Reject(world.Unavailable, "the leaderboard of %q has just been started, and is still being filled", name)
+		now := presentOf(v)
+		if err := query.Choose(c.query("period"), c.query("of"), now); err != nil {
+			return nil, err
 		}
-		entries, _ := firstOf(v.Leaderboard(name), limit)
-		return struct {
-			Stat    string                `json:"stat"`
-			Entries []projections.Ranking `json:"entries"`
-		}{name, entries}, nil
+		page, err := v.Rankings(query, now)
+		if query.Around != "" && len(page.Lines) == 0 {
+			err = cmp.Or[error](err, world.Reject(world.NotFound, "%.64q is not on this leaderboard", query.Around))
+		}
+		view := leaderboardView{Stat: query.Stat, Period: query.Period.String(), Next: page.Next}
+		for _, line := range page.Lines {
+			view.Entries = append(view.Entries, leaderboardEntry{line.Rank, line.Player, line.Name, line.Clan, line.Value.String()})
+		}
+		return view, err
 	})
+}
+
+// leaderSkew is how far the leader's clock may be ahead of this node's.
+const leaderSkew = time.Minute
+
+// presentOf returns the time by this node's clock, since a period begins whether or not an event comes. Log time
+// takes its place if it is a little ahead, so that a caller finds their own report. A wrong clock may have left it far ahead.
+func presentOf(v *projections.View) world.Time {
+	now := world.TimeOf(time.Now())
+	if v.Time() > now.Add(leaderSkew) {
+		return now
+	}
+	return max(now, v.Time())
 }
