@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 	"fmt"
-	"net/url"
-	"strconv"
 	"strings"
 )
 
@@ -65,13 +63,7 @@ func (c *Client) Map(ctx context.Context, key string, options ...CallOption) (Ma
 
 // Area lists the cities in a rectangle of at most 100 by 100 spots, across borders.
 func (c *Client) Area(ctx context.Context, corner Position, width, height int, options ...CallOption) ([]Marker, error) {
-	query := url.Values{
-		"x":      {strconv.Itoa(corner.X)},
-		"y":      {strconv.Itoa(corner.Y)},
-		"width":  {strconv.Itoa(width)},
-		"height": {strconv.Itoa(height)},
-	}
-	area, err := call[struct{ Cities []Marker }](ctx, c, newRead("/v1/area", query, options...))
+	area, err := call[struct{ Cities []Marker }](ctx, c, newRead("/v1/area", areaQuery(corner, width, height), options...))
 	return area.Cities, err
 }
 

@@ -17,10 +17,13 @@ type Login struct {
 
 // A Player is what the world knows of one player. [Client.PlayerCities] lists their cities.
 type Player struct {
-	ID     string           `json:"id"`
-	Clan   string           `json:"clan"` // empty for none
-	Banned bool             `json:"banned"`
-	Stats  map[string]Total `json:"stats"`
+	ID     string `json:"id"`
+	Clan   string `json:"clan"` // empty for none
+	Banned bool   `json:"banned"`
+	// Stats has the private ones only for that player and for staff.
+	Stats map[string]Total `json:"stats"`
+	// Cursor is where [Client.PlayerChanges] carries on from this view.
+	Cursor Cursor `json:"-"`
 }
 
 // PlayerToken mints a token for a player whom the game's own login vouches for.
@@ -39,10 +42,12 @@ func (c *Client) Guest(ctx context.Context, device string) (Login, error) {
 
 // Player reads one player.
 func (c *Client) Player(ctx context.Context, id string, options ...CallOption) (Player, error) {
-	return call[Player](ctx, c, newRead(route("/v1/players/%s", id), url.Values{"limit": {"1"}}, options...))
+	player, header, err := callWithHeader[Player](ctx, c, newRead(route("/v1/players/%s", id), url.Values{"limit": {"1"}}, options...))
+	player.Cursor = cursorOf(header)
+	return player, err
 }
 
-// PlayerCities yields the keys of a player's cities.
+// PlayerCities yields the keys of a player's cities, or [ErrForbidden] if the setting map_reads hides them from the caller.
 func (c *Client) PlayerCities(ctx context.Context, id string, options ...CallOption) iter.Seq2[string, error] {
 	return c.pages(ctx, route("/v1/players/%s", id), options, func(p namesPage) []string { return p.Cities })
 }
@@ -84,6 +89,7 @@ func (c *Client) Erase(ctx context.Context, player string, options ...CallOption
 
 // namesPage is one page of any of the API's lists of keys or ids.
 type namesPage struct {
+	CitiesHidden             bool `json:"cities_hidden"`
 	Cities, Buddies, Members []string
 	Next                     string
 }
@@ -92,6 +98,9 @@ func (c *Client) pages(ctx context.Context, path string, options []CallOption, l
 	return func(yield func(string, error) bool) {
 		for query := (url.Values{}); ; {
 			page, err := call[namesPage](ctx, c, newRead(path, query, options...))
+			if page.CitiesHidden {
+				err = &Error{Code: ErrForbidden, Detail: "this world has map_reads set to owners, so a player lists only their own cities"}
+			}
 			if err != nil {
 				yield("", err)
 				return

@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -43,28 +44,14 @@ type Change struct {
 // cursor or, if that is empty, from now. It resumes at any node, and ends with
 // an error when ctx ends, when no node answers for [Options.RetryFor], or with [ErrReset].
 func (c *Client) Changes(ctx context.Context, key string, after Cursor) iter.Seq2[Change, error] {
-	return func(yield func(Change, error) bool) {
-		for event, err := range c.follow(ctx, route("/v1/maps/%s/stream", key), &position{after}) {
-			change := Change{Cursor: event.id}
-			if err == nil && event.name == "reset" {
-				err = ErrReset
-			} else if err == nil && event.name != "" {
-				continue
-			} else if err == nil {
-				err = event.decode(&change)
-			}
-			if !yield(change, err) || err != nil {
-				return
-			}
-		}
-	}
+	return changesOf(c.follow(ctx, route("/v1/maps/%s/stream", key), nil, &position{after}), func(id Cursor) Change { return Change{Cursor: id} })
 }
 
 // WatchStats yields the statistics at once, and again whenever they have changed,
 // at most every update interval. It reconnects as [Client.Changes] does.
 func (c *Client) WatchStats(ctx context.Context) iter.Seq2[Stats, error] {
 	return func(yield func(Stats, error) bool) {
-		for event, err := range c.follow(ctx, "/v1/stats/stream", nil) {
+		for event, err := range c.follow(ctx, "/v1/stats/stream", nil, nil) {
 			var stats Stats
 			if err == nil && event.name != "stats" {
 				continue
@@ -83,10 +70,10 @@ type position struct{ cursor Cursor }
 
 // follow yields the events of a stream across connections. With no position,
 // each connection starts afresh.
-func (c *Client) follow(ctx context.Context, path string, at *position) iter.Seq2[streamEvent, error] {
+func (c *Client) follow(ctx context.Context, path string, query url.Values, at *position) iter.Seq2[streamEvent, error] {
 	return func(yield func(streamEvent, error) bool) {
 		for fruitless := 0; ; fruitless++ {
-			r := newRead(path, nil)
+			r := newRead(path, query)
 			r.header.Set("Accept", "text/event-stream")
 			if at != nil && at.cursor != "" {
 				r.header.Set("Last-Event-ID", string(at.cursor))

@@ -49,7 +49,7 @@ type options struct {
 	Cities      int `group:"Sizes" default:"4000000" help:"Cities, and players, of the full world. Nearly full is 39/40 of that, nearly empty 1/100."`
 	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the row stalls. The owner who is erased there holds a tenth as many cities."`
 	Records     int `group:"Sizes" default:"5000000" help:"Records in the large collection of the row pages. The small one has a thousandth."`
-	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the row streams."`
+	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the rows streams and players."`
 	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams are spread over."`
 
 	Cadastre string   `group:"Servers" xor:"build" type:"existingfile" placeholder:"PROGRAM" help:"The cadastre program. Without it, the checkout is built."`

@@ -25,6 +25,7 @@ var rows = []struct {
 	{"reads", "reads at each level of the map", (*lab).readsRow},
 	{"latency", "one connection, one placement at a time", (*lab).latencyRow},
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
+	{"players", "the same for streams that each follow one player", (*lab).playerStreamsRow},
 	{"growth", "disk for a stat report, with its history", (*lab).growthRow},
 	{"footprint", "memory, restart time and disk of a full world", (*lab).footprintRow},
 	{"install", "time and memory for a new node to take the full world as a snapshot", (*lab).installRow},

@@ -22,13 +22,35 @@ const (
 )
 
 func (l *lab) streamsRow(ctx context.Context) error {
-	open := fmt.Sprintf("%s streams over %d countries", english.Sprint(l.Streams), l.Watched)
+	return l.measureStreams(ctx, "a placement to its watchers", watchPlan{
+		open:   fmt.Sprintf("%s streams over %d countries", english.Sprint(l.Streams), l.Watched),
+		topics: l.Watched,
+		rate:   watchedPlacementsPerSecond,
+		limit:  l.Watched * countrySide * countrySide,
+		stream: func(i int) request {
+			return request{method: http.MethodGet, path: mapsPath + parent(l.watchedSpot(i%l.Watched)) + "/stream", token: l.tokens.builder(i)}
+		},
+		place: func(n int) request { return l.placeAt(l.watchedSpot(n), n) },
+	})
+}
+
+// A watchPlan is many streams, and placements for them. Placement n goes to the streams n, n + topics, n + 2 × topics and so on.
+type watchPlan struct {
+	open   string // describes the streams
+	topics int
+	rate   float64 // placements a second
+	limit  int     // of placements
+	stream func(i int) request
+	place  func(n int) request
+}
+
+func (l *lab) measureStreams(ctx context.Context, journey string, plan watchPlan) error {
 	var memory *figure
-	delays, err := l.interleave(ctx, "From a placement to its watchers, 99th percentile, "+open, "ms",
+	delays, err := l.interleave(ctx, "From "+journey+", 99th percentile, "+plan.open, "ms",
 		fresh(l.cadastre(1), func(ctx context.Context, s server) (sample, error) {
-			delay, kibibytes, err := l.watchPlacements(ctx, s.(*cluster))
+			delay, kibibytes, err := l.watchPlacements(ctx, s.(*cluster), plan)
 			if err == nil {
-				memory = l.record("Resident memory for each of "+open, "Cadastre", "KiB", sample{Value: kibibytes})
+				memory = l.record("Resident memory for each of "+plan.open, "Cadastre", "KiB", sample{Value: kibibytes})
 			}
 			return delay, err
 		}))
@@ -40,8 +62,7 @@ func (l *lab) streamsRow(ctx context.Context) error {
 	return nil
 }
 
-// An audience is many watchers. Placement n goes to the country of the watchers
-// n, n + Watched, n + 2 × Watched and so on.
+// An audience is many watchers.
 type audience struct {
 	start  time.Time
 	sentAt []atomic.Int64 // of each placement, in nanoseconds from the start
@@ -52,34 +73,34 @@ type audience struct {
 
 // watchPlacements times each delivery from the moment that its placement was
 // sent, so the commit is included. A delivery that never comes is an error.
-func (l *lab) watchPlacements(ctx context.Context, c *cluster) (delay sample, kibibytesEach float64, err error) {
+func (l *lab) watchPlacements(ctx context.Context, c *cluster, plan watchPlan) (delay sample, kibibytesEach float64, err error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	before, err := c.nodes[0].mebibytes("VmRSS")
 	if err != nil {
 		return delay, 0, err
 	}
-	a := &audience{start: time.Now(), sentAt: make([]atomic.Int64, l.Watched*countrySide*countrySide)}
+	a := &audience{start: time.Now(), sentAt: make([]atomic.Int64, plan.limit)}
 	var opening errgroup.Group
 	opening.SetLimit(parallelOpens)
 	for i := range l.Streams {
-		opening.Go(func() error { return a.watch(ctx, c.url(), parent(l.watchedSpot(i%l.Watched)), l.tokens.builder(i)) })
+		opening.Go(func() error { return a.watch(ctx, c.url(), plan.stream(i)) })
 	}
 	if err := opening.Wait(); err != nil {
 		return delay, 0, fmt.Errorf("opening a stream: %w", err)
 	}
 	c.nodes[0].settle(ctx)
 
-	t, err := l.send(ctx, c, load{connections: trickleConnections, rate: watchedPlacementsPerSecond, limit: len(a.sentAt), request: func(n int) request {
+	t, err := l.send(ctx, c, load{connections: trickleConnections, rate: plan.rate, limit: len(a.sentAt), request: func(n int) request {
 		a.sentAt[n].Store(int64(time.Since(a.start)))
-		return l.placeAt(l.watchedSpot(n), n)
+		return plan.place(n)
 	}})
 	if err != nil {
 		return delay, 0, err
 	}
 	due := 0
 	for n := range t.next {
-		due += (l.Streams - n%l.Watched + l.Watched - 1) / l.Watched
+		due += (l.Streams - n%plan.topics + plan.topics - 1) / plan.topics
 	}
 	patience, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
@@ -100,13 +121,13 @@ func (l *lab) watchPlacements(ctx context.Context, c *cluster) (delay sample, ki
 func (l *lab) watchedSpot(n int) string { return spotInCountry(n%l.Watched, n/l.Watched) }
 
 // watch opens a stream, and reads it in the background until ctx ends.
-func (a *audience) watch(ctx context.Context, url, key, token string) error {
+func (a *audience) watch(ctx context.Context, url string, opening request) error {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(url, "http://"))
 	if err != nil {
 		return err
 	}
 	context.AfterFunc(ctx, func() { socket.Close() })
-	if _, err := socket.Write(request{method: http.MethodGet, path: mapsPath + key + "/stream", token: token}.appendTo(nil)); err != nil {
+	if _, err := socket.Write(opening.appendTo(nil)); err != nil {
 		return err
 	}
 	response, err := http.ReadResponse(bufio.NewReader(socket), nil)

@@ -30,6 +30,12 @@
  *   data: Data | null, private?: Data, acl?: ACL, erased?: boolean}} CityView
  * @typedef {{seq: number, time: string, type: string, key: string, owner: string | null, from?: string | null,
  *   name?: string | null, data?: Data | null}} Change
+ * @typedef {{x: number, y: number, width: number, height: number}} Rectangle Of global positions.
+ * @typedef {Pick<CityView, "key" | "position" | "owner" | "name" | "erased"> & {data?: Data | null}} AreaCity
+ * @typedef {Change & Pick<CityView, "position">} AreaChange
+ * @typedef {Pick<Change, "seq" | "time" | "type"> & Partial<AreaChange> & {collection?: string, private?: Data | null,
+ *   acl?: ACL, clan?: string, player?: string, leader?: string | null}} PlayerChange
+ *   Of a city, a record (with `collection`) or a place in a clan (with `clan`).
  * @typedef {{collection: string, key: string, version: number, owner: string | null, data: Data | null, acl?: ACL,
  *   erased?: boolean}} GameRecord
  * @typedef {{data: Data, owner?: string | null, acl?: ACL}} RecordContent An owner or ACL that is left out stays.
@@ -39,7 +45,7 @@
  *   record?: string, batch?: string}} EventFilter
  * @typedef {{seq: number, players: number, totals: Record<string, string>, derived: Record<string, number>}} Stats
  * @typedef {{rank: number, player: string, value: string}} LeaderboardEntry
- * @typedef {{id: string, clan: string | null, banned: boolean, cities: string[], next?: string,
+ * @typedef {{id: string, clan: string | null, banned: boolean, cities: string[], cities_hidden?: boolean, next?: string,
  *   stats: Record<string, string>}} Player
  * @typedef {Record<string, number | bigint | string | boolean>} Counters
  * @typedef {Pick<Storage, "getItem" | "setItem">} Store
@@ -157,12 +163,11 @@ export class Cadastre {
   }
 
   /**
-   * Lists the cities in a rectangle of global positions.
-   * @param {{x: number, y: number, width: number, height: number}} rectangle @param {ReadOptions} [options]
-   * @returns {Promise<Pick<CityView, "key" | "position" | "owner" | "name" | "erased">[]>}
+   * Lists the cities in a rectangle. `fields` names the members of each one's `data` to include.
+   * @param {Rectangle} rectangle @param {ReadOptions & {fields?: string[]}} [options] @returns {Promise<AreaCity[]>}
    */
-  async area(rectangle, { at, signal } = {}) {
-    return (await this.request("GET", "/v1/area", { query: { at, ...rectangle }, signal })).cities;
+  async area(rectangle, { fields, at, signal } = {}) {
+    return (await this.request("GET", "/v1/area", { query: { at, fields: fields?.join(), ...rectangle }, signal })).cities;
   }
 
   /**
@@ -319,15 +324,49 @@ export class Cadastre {
    * @returns {() => void} Ends the watch.
    */
   watchMap(key, options) {
+    return this.#watchChanges(mapPath(key), `${mapPath(key)}/stream`, options, (body, headers) => body && stamped(body, headers));
+  }
+
+  /**
+   * Follows a rectangle, as `watchMap` does a key. `fields` narrows the data in the view, and not that in the changes.
+   * @param {Rectangle} rectangle
+   * @param {WatchOptions & {fields?: string[], onView?: (cities: AreaCity[]) => void,
+   *   onChange: (change: AreaChange) => void}} options
+   * @returns {() => void} Ends the watch.
+   */
+  watchArea({ x, y, width, height }, options) {
+    const query = `x=${x}&y=${y}&width=${width}&height=${height}`;
+    const fields = encodeURIComponent(options.fields?.join() ?? "");
+    return this.#watchChanges(`/v1/area?${query}&fields=${fields}`, `/v1/area/stream?${query}`, options, (body) => body?.cities);
+  }
+
+  /**
+   * Follows a player's cities, records and place in a clan, as `watchMap` does a key. Only that player and staff may.
+   * @param {string} id
+   * @param {WatchOptions & {onView?: (player: Player) => void, onChange: (change: PlayerChange) => void}} options
+   * @returns {() => void} Ends the watch.
+   */
+  watchPlayer(id, options) {
+    const path = `/v1/players/${encodeURIComponent(id)}`;
+    return this.#watchChanges(path, `${path}/stream`, options, (body) => body);
+  }
+
+  /**
+   * Reads a view, and follows a stream from there.
+   * @param {string} viewPath @param {string} streamPath
+   * @param {WatchOptions & {onView?: (view: any) => void, onChange: (change: any) => void}} options
+   * @param {(body: any, headers: Headers) => unknown} viewOf
+   */
+  #watchChanges(viewPath, streamPath, options, viewOf) {
     let cursor = "";
     return this.#connection.watch(options, async (signal, onOpen) => {
       if (!cursor) {
-        const { body, headers } = await this.#connection.snapshot(mapPath(key), signal);
+        const { body, headers } = await this.#connection.snapshot(viewPath, signal);
         signal.throwIfAborted();
         cursor = `${headers.get("Cadastre-Epoch")}-${headers.get("Cadastre-Seq")}`;
-        deliver(options.onView, body && stamped(body, headers));
+        deliver(options.onView, viewOf(body, headers));
       }
-      for await (const { event, data, id } of this.#connection.stream(`${mapPath(key)}/stream`, cursor, signal, onOpen)) {
+      for await (const { event, data, id } of this.#connection.stream(streamPath, cursor, signal, onOpen)) {
         if (event === "reset") {
           cursor = "";
           return;

@@ -171,3 +171,28 @@ test("a player keeps records, which a stranger cannot tell from none", async () 
   assert.deepEqual(events.map((event) => event.type), ["record_put", "record_edited", "record_deleted"]);
   assert.deepEqual((await admin.record("notes", "ada/plan", { at: seq })).data, { gold: 2n ** 60n });
 });
+
+test("a player follows their own things, and anyone an area", async (t) => {
+  const link = await network(t);
+  const world = new Cadastre({ url: link.url, token: await tokenFor("watcher") });
+  const { key } = await world.place("Map_3,3_0,0_0,0", { name: "Keep", data: { gold: 1, walls: 2 } });
+  const [own, near] = [[], []];
+  const rectangle = { x: 599, y: 599, width: 2, height: 2 };
+  t.after(world.watchPlayer("watcher", { onView: (player) => own.push(player.cities), onChange: (change) => own.push(change.private) }));
+  t.after(new Cadastre({ url: link.url }).watchArea(rectangle, {
+    fields: ["walls"],
+    onView: (cities) => near.push(cities.map(({ data }) => data)),
+    onChange: (change) => near.push(change.position),
+  }));
+  await until(() => own.length && near.length);
+
+  await admin.edit(key, { private: { troops: 1 } });
+  await until(() => own.length === 2);
+  link.cut();
+  await admin.edit(key, { private: { troops: 2 } });
+  await admin.place("Map_2,2_9,9_19,19", { name: "Over the border" });
+  await until(() => own.length === 3 && near.length === 2);
+  assert.deepEqual(own, [[key], { troops: 1 }, { troops: 2 }]);
+  assert.deepEqual(near, [[{ walls: 2 }], { x: 599, y: 599 }]);
+  assert.deepEqual((await world.area(rectangle, { fields: ["gold"] })).map(({ data }) => data), [{}, { gold: 1 }]);
+});

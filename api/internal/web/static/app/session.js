@@ -5,7 +5,7 @@ import { Cadastre } from "../client.js";
 /**
  * @typedef {[number, number]} Size
  * @typedef {{grid: {regions: Size, countries: Size, cities: Size}, guests: boolean, player_writes: string[],
- *   max_cities_per_player: number, stats: Record<string, {leaderboard?: boolean}>,
+ *   max_cities_per_player: number, stats: Record<string, {leaderboard?: boolean, private?: boolean}>, map_reads?: string,
  *   derived: Record<string, {of: string, per?: string}>}} Settings
  */
 
@@ -14,6 +14,8 @@ const url = new URL("..", import.meta.url);
 
 class Session extends EventTarget {
   world = new Cadastre({ url });
+  /** Whether map_reads keeps this visitor from seeing where others' cities are. */
+  mapIsHidden = false;
 
   /** Picks up where the visitor left off. */
   async resume() {
@@ -29,6 +31,10 @@ class Session extends EventTarget {
 
   get player() {
     return this.role === "player" ? this.world.caller?.name : undefined;
+  }
+
+  get isStaff() {
+    return Boolean(this.role) && this.role !== "player";
   }
 
   get readsHistory() {

@@ -11,6 +11,7 @@ import { pathOf } from "./grid.js";
 /** @typedef {import("../../client.js").Change} Change */
 
 const MOST_SHOWN = 13;
+const HIDDEN = "This world hides the cities of others, and what happens in them.";
 const VERBS = new Map([
   ["city_placed", "Founded by"],
   ["city_edited", "Edited · held by"],
@@ -30,7 +31,7 @@ export function activityCard(grid) {
   const draw = throttled(700, () => {
     // The list holds still while the visitor is about to pick from it.
     if (view.at || (changes.length > 0 && list.matches(":hover, :focus-within"))) return;
-    show("Happening now", changes, "All is quiet. Changes on this map appear here as they happen.");
+    show("Happening now", changes, session.mapIsHidden ? HIDDEN : "All is quiet. Changes on this map appear here as they happen.");
   });
   list.addEventListener("pointerleave", draw);
   list.addEventListener("focusout", draw);

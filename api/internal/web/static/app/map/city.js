@@ -12,6 +12,7 @@ import { keyOf } from "./grid.js";
 /** @typedef {import("../../client.js").CityView} CityView @typedef {import("../session.js").Settings} Settings */
 
 const MOST_ROWS = 24;
+const HIDDEN = "This world hides the cities of others, so there may be one here.";
 
 /** @param {import("./grid.js").Grid} grid @param {import("./grid.js").Path} path @param {Settings} settings */
 export function cityCard(grid, path, settings) {
@@ -41,8 +42,8 @@ export function cityCard(grid, path, settings) {
     const found = button("Found a city here", () => askToFound(path, settings), "primary wide");
     found.id = "found";
     return [
-      html("h1", {}, "A free spot"),
-      html("p", { class: "quiet" }, `Nobody ${at ? "held" : "holds"} position ${x}, ${y}.`),
+      html("h1", {}, session.mapIsHidden ? "Out of sight" : "A free spot"),
+      html("p", { class: "quiet" }, session.mapIsHidden ? HIDDEN : `Nobody ${at ? "held" : "holds"} position ${x}, ${y}.`),
       !at && mayFound(settings) && found,
     ];
   }

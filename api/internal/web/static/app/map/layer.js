@@ -104,11 +104,11 @@ function drawing({ contours, marks }) {
 /** @param {Tile} tile @param {Cell | undefined} city @param {string | undefined} me */
 function paintSpot(tile, city, me) {
   const kind = kindOf(city, me);
-  if (!restyle(tile, `${kind}/${city?.owner}/${city?.name}`)) return;
+  if (!restyle(tile, `${kind}/${city?.owner}/${city?.name}/${session.mapIsHidden}`)) return;
   const { element, path } = tile;
   element.dataset.kind = kind;
   if (!city) {
-    describe(tile, titleOf(path), "Free");
+    describe(tile, titleOf(path), session.mapIsHidden ? "Out of sight" : "Free");
     return fill(element);
   }
   const owner = kind === "mine" ? "Yours" : city.owner ? `Held by ${playerName(city.owner)}` : "No owner";

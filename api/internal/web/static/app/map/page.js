@@ -27,6 +27,7 @@ const HELP = "Click or scroll to zoom. On the map, arrow keys move, Enter zooms 
 /** @param {import("../main.js").PageContext} context @returns {import("../main.js").Page} */
 export function mapPage({ settings, signal, fail }) {
   const grid = new Grid(settings.grid);
+  session.mapIsHidden = settings.map_reads === "owners" && !session.isStaff;
   /** @type {Path} */
   let path = [];
   /** @type {number | undefined} */

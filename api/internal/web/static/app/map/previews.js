@@ -89,7 +89,7 @@ export class Previews {
 
   #readMore() {
     const parent = this.#parent;
-    if (!parent || this.#signal.aborted || this.#reading.size >= PARALLEL_READS) return;
+    if (!parent || session.mapIsHidden || this.#signal.aborted || this.#reading.size >= PARALLEL_READS) return;
     const unread = [...parent.cells.keys()].filter((key) => !this.#previews.has(key));
     [...unread, ...this.#previews.keys()]
       .filter((key) => !this.#reading.has(key) && this.#isStale(key, parent))

@@ -1,8 +1,10 @@
 // Feeds the page one map: live from its stream, or as it was at some event.
 
 import { session } from "../session.js";
+import { hasCode } from "../states.js";
 import { showConnection } from "../status.js";
 import { whileVisible } from "../timing.js";
+import { watchHiddenMap } from "./hidden.js";
 import { MapModel } from "./model.js";
 import { Previews } from "./previews.js";
 
@@ -22,12 +24,14 @@ export class MapSource {
   #life = new AbortController();
   /** @type {AbortController | undefined} */
   #reading;
+  #grid;
   #listener;
 
   /** @param {import("./grid.js").Grid} grid @param {string} key @param {Listener} listener */
   constructor(grid, key, listener) {
     this.key = key;
     this.previews = new Previews(grid, this.#life.signal, listener.onPreview);
+    this.#grid = grid;
     this.#listener = listener;
   }
 
@@ -54,10 +58,15 @@ export class MapSource {
 
   /** @param {AbortSignal} signal */
   #watch(signal) {
+    if (session.mapIsHidden) return watchHiddenMap(this.#grid, this.key, signal, (view) => this.#replace(view), this.#listener.onError);
     session.world.watchMap(this.key, {
       signal,
       onStatus: showConnection,
-      onError: this.#listener.onError,
+      onError: (error) => {
+        if (!hasCode(error, "forbidden")) return this.#listener.onError(error);
+        session.mapIsHidden = true; // The setting has changed since the page read it.
+        this.#watch(signal);
+      },
       onView: (view) => {
         if (view && view.level !== "city") this.#replace(view);
         else this.#listener.onError(new Error("This map no longer exists."));

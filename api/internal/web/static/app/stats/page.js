@@ -84,9 +84,9 @@ export function statsPage({ settings, signal, fail }) {
   return { element: html("div", { class: "page" }, heading, empty, html("div", { class: "stats-layout" }, main, side)) };
 }
 
-/** The stats that have a leaderboard. @param {import("../session.js").Settings} settings */
+/** The stats that have a leaderboard which the visitor may see. @param {import("../session.js").Settings} settings */
 function ranked({ stats }) {
-  return Object.keys(stats).filter((name) => stats[name].leaderboard);
+  return Object.keys(stats).filter((name) => stats[name].leaderboard && (!stats[name].private || session.isStaff));
 }
 
 /** @param {string[]} a @param {string[]} b */
