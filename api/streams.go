@@ -95,7 +95,7 @@ func (st *stream) checkAllowed() error {
 		return whyNotFollowing(st.following)
 	}
 	return st.server.withStore(func(store *projections.Store) error {
-		err := st.route.audience.admit(st.grant, store.Settings())
+		err := cmp.Or(st.route.audience.admit(st.grant, store.Settings()), st.server.checkNotRevoked(st.grant))
 		if err == nil && st.showsMap {
 			err = st.checkSeesMap(store.Settings())
 		}
