@@ -46,7 +46,9 @@ func candyBoxUpdate(c *call) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	c.actor = c.server.candyBoxPlayer(form.Get("code"))
+	if c.actor, err = c.candyBoxPlayer(form.Get("code")); err != nil {
+		return answer{}, err
+	}
 	if player := c.actor.Player(); player != "" {
 		if err := c.limitWrite(string(player)); err != nil {
 			return answer{}, err
@@ -77,11 +79,15 @@ func candyBoxDeltas(form url.Values, settings *world.Settings) (deltas world.Cou
 }
 
 // candyBoxPlayer derives a player's id from a save code. The hash is keyed, because the code is a password and short enough to guess.
-func (s *Server) candyBoxPlayer(code string) world.Actor {
+func (c *call) candyBoxPlayer(code string) (world.Actor, error) {
 	if code == "" {
-		return world.Actor{}
+		return world.Actor{}, nil
 	}
-	hash := hmac.New(sha256.New, s.secret.Derive("candybox codes"))
+	key, err := c.lastingKey("candybox codes")
+	if err != nil {
+		return world.Actor{}, err
+	}
+	hash := hmac.New(sha256.New, key)
 	hash.Write([]byte(code))
-	return world.PlayerID(world.CandyBoxPrefix + hex.EncodeToString(hash.Sum(nil)[:16])).Actor()
+	return world.PlayerID(world.CandyBoxPrefix + hex.EncodeToString(hash.Sum(nil)[:16])).Actor(), nil
 }
