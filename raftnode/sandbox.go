@@ -29,6 +29,8 @@ type Sandbox struct {
 	store *projections.Store
 	now   world.Time
 	runs  uint64 // seeds the next
+	// fired is the last timer that has. A search from there skips the deleted rows of those before it.
+	fired world.Timer
 }
 
 // NewSandbox returns a world in which a game is deployed, with its clock at start. It refuses a game as [Node.Deploy] does.
@@ -69,7 +71,7 @@ func (s *Sandbox) open() (world.Result, error) {
 	if err != nil {
 		return world.Result{}, err
 	}
-	s.store, s.now, s.runs = store, s.start, 0
+	s.store, s.now, s.runs, s.fired = store, s.start, 0, world.Timer{}
 	s.apply(world.Request{Actor: world.System, Command: &world.CreateWorld{ID: "sandbox"}})
 	deployed, _ := s.apply(world.Request{Actor: world.System, Command: s.deploy})
 	return deployed, s.commit()
@@ -95,6 +97,7 @@ func (s *Sandbox) Store() *projections.Store { return s.store }
 func (s *Sandbox) Submit(ctx context.Context, by world.Actor, command world.Command) (Trial, error) {
 	call, isCall := command.(*world.Call)
 	if !isCall {
+		s.fired = world.Timer{} // it may free an earlier timer, which no script can
 		return s.settle(world.Request{Actor: by, Command: rules.Screen(command)})
 	}
 	batch, player, err := rules.Admit(s.state(), by, *call)
@@ -106,29 +109,40 @@ func (s *Sandbox) Submit(ctx context.Context, by world.Actor, command world.Comm
 
 // FireTimer moves the clock to the next timer that is due by the given time, and runs it. A timer
 // that fails has a Rejection in its Trial. If none is left, FireTimer moves the clock to that time and
-// returns a timer without an ID. As on a node, timers wait during a pause, and while their player is banned.
-func (s *Sandbox) FireTimer(ctx context.Context, until world.Time) (world.Timer, Trial, error) {
-	timer := s.nextTimer(until)
-	if timer.ID == "" {
-		s.now = max(s.now, until)
-		return world.Timer{}, Trial{}, s.state().Err()
+// returns a timer without an ID. As on a node, timers wait during a pause and while their player
+// is banned, and bans end when their time is up.
+func (s *Sandbox) FireTimer(ctx context.Context, until world.Time) (projections.PendingTimer, Trial, error) {
+	timer, at := s.nextTimer(until)
+	for player, end := range s.state().BanEnds() {
+		if end > at {
+			break
+		}
+		s.now = max(s.now, end)
+		if ended, err := s.Submit(ctx, world.System, &world.EndBan{Person: world.Person{Player: player}}); err != nil || len(ended.Events) == 0 {
+			return projections.PendingTimer{}, ended, cmp.Or(err, errors.New("a ban did not end at its time"))
+		}
+		return s.FireTimer(ctx, until)
 	}
-	s.now = max(s.now, timer.Due)
+	if s.now = max(s.now, at); timer.ID == "" {
+		return timer, Trial{}, s.state().Err()
+	}
+	s.fired = timer.Timer
 	trial, err := s.run(ctx, world.System, "", drafts.Run{Batch: s.state().Batch(timer.Batch), Player: timer.Player, Timer: timer.ID, Args: timer.Args})
-	return timer.Timer, trial, err
+	return timer, trial, err
 }
 
-func (s *Sandbox) nextTimer(until world.Time) projections.PendingTimer {
+// nextTimer returns the first that can fire by the given time, and when it is due; or else no timer, and that time.
+func (s *Sandbox) nextTimer(until world.Time) (projections.PendingTimer, world.Time) {
 	state := s.state()
-	for timer := range state.Timers(world.Timer{}) {
+	for timer := range state.Timers(s.fired) {
 		if timer.Due > until || state.Settings().Paused {
 			break
 		}
 		if !state.Player(timer.Player).Banned {
-			return timer
+			return timer, timer.Due
 		}
 	}
-	return projections.PendingTimer{}
+	return projections.PendingTimer{}, until
 }
 
 // run runs a script, for a caller who named the given player or none, and commits what it did.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (t *test) run(ctx context.Context, path, name string) error {
 
 // watch returns once the test is over, or with a reason to stop it.
 func (t *test) watch() error {
-	expired, heap := time.After(t.Timeout), []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	expired := time.After(t.Timeout)
 	for {
 		select {
 		case <-t.ctx.Done():
@@ -64,10 +65,20 @@ func (t *test) watch() error {
 			return fmt.Errorf("the test has run for %s, which is its --timeout", t.Timeout)
 		case <-time.After(10 * time.Millisecond):
 		}
-		if metrics.Read(heap); heap[0].Value.Uint64() > maxMemoryBytes {
+		if heapBytes() <= maxMemoryBytes {
+			continue
+		}
+		runtime.GC() // it may be garbage, even that of an earlier test
+		if heapBytes() > maxMemoryBytes {
 			return fmt.Errorf("the test holds more than %d MiB", maxMemoryBytes>>20)
 		}
 	}
+}
+
+func heapBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 // note logs text under the line of the test that is running.

@@ -1,10 +1,10 @@
 package tester
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +12,6 @@ import (
 	"go.starlark.net/starlark"
 
 	"example.com/cadastre/eventlog/world"
-	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode"
 )
 
@@ -31,9 +30,6 @@ def run(ctx, call):
         return [name for name in dir(ctx) if name != "reject" and type(getattr(ctx, name)) == type(dir)]
     return getattr(ctx, call["method"])(*call["args"], **call["named"])
 `}
-
-// maxTimersAtOnce stops a timer that sets itself again with no delay, under which the clock would never move.
-const maxTimersAtOnce = 10_000
 
 // open deploys the game to a new sandbox.
 func (s *suite) open(ctx context.Context) (err error) {
@@ -62,9 +58,9 @@ func (t *test) world() starlark.Value {
 		"advance":   t.advance,
 		"timers":    t.timers,
 		"configure": t.configure,
-		"ban":       t.moderate(func(p world.Person) world.Command { return &world.SetBan{Person: p, Banned: true} }),
-		"unban":     t.moderate(func(p world.Person) world.Command { return &world.SetBan{Person: p} }),
-		"erase":     t.moderate(func(p world.Person) world.Command { return &world.Erase{Person: p} }),
+		"ban":       t.ban,
+		"unban":     t.unban,
+		"erase":     t.erase,
 	})
 	for _, name := range t.ctxMethods {
 		w.addMethod(name, t.ctxMethod)
@@ -144,86 +140,40 @@ func (t *test) configure(a arguments) (starlark.Value, error) {
 	return t.submit(admin, &world.Configure{Patch: patch.JSON}, "the change of settings")
 }
 
-func (t *test) moderate(command func(world.Person) world.Command) method {
-	return func(a arguments) (starlark.Value, error) {
-		var player string
-		if err := a.unpack("player", &player); err != nil {
-			return nil, err
-		}
-		return t.submit(admin, command(world.Person{Player: world.PlayerID(player)}), "world."+a.method)
-	}
-}
-
-func (t *test) advance(a arguments) (starlark.Value, error) {
-	var delay starlark.Value
-	mayFail := new(starlark.List)
-	if err := a.unpack("seconds", &delay, "may_fail?", &mayFail); err != nil {
+func (t *test) ban(a arguments) (starlark.Value, error) {
+	var player string
+	var seconds int32
+	if err := a.unpack("player", &player, "seconds??", &seconds); err != nil {
 		return nil, err
 	}
-	seconds, isNumber := starlark.AsFloat(delay)
-	if most := world.MaxTimerDelay.Seconds(); !isNumber || !(seconds >= 0 && seconds <= most) {
-		return nil, fmt.Errorf("advance: seconds is %s; it must be a number from 0 to %.0f", delay, most)
+	ban := &world.SetBan{Person: world.Person{Player: world.PlayerID(player)}, Banned: true}
+	if seconds != 0 {
+		ban.Until = t.sandbox.Now().Add(time.Duration(seconds) * time.Second)
 	}
-	until := t.sandbox.Now() + world.Time(math.Round(seconds*1000))
-	for atOnce := 1; ; atOnce++ {
-		before := t.sandbox.Now()
-		timer, trial, err := t.sandbox.FireTimer(t.ctx, until)
-		if timer.ID == "" {
-			return starlark.None, t.interrupted(err)
-		}
-		what := fmt.Sprintf("the timer of %q at %s", timer.Batch, time.Duration(t.sandbox.Now()-start)*time.Millisecond)
-		err = t.outcomeOf(trial, err, what)
-		if failure, failed := errors.AsType[*refusal](err); failed {
-			if contains(mayFail, starlark.String(timer.Batch)) != nil {
-				return nil, errors.New(failure.story) // no attempt catches this, as it would leave the clock halfway
-			}
-			t.note(failure.story)
-		} else if err != nil {
-			return nil, err
-		}
-		if t.sandbox.Now() > before {
-			atOnce = 1
-		} else if atOnce == maxTimersAtOnce {
-			return nil, fmt.Errorf("%d timers have fired with no time between them; does %q set itself again with no delay?", maxTimersAtOnce, timer.Batch)
-		}
-	}
+	return t.submit(admin, ban, "the ban")
 }
 
-type timerView struct {
-	ID     world.TimerID  `json:"id"`
-	Batch  string         `json:"batch"`
-	Player world.PlayerID `json:"player"`
-	Due    int64          `json:"due"` // in seconds, as ctx.now is
-	Args   world.JSON     `json:"args"`
-	State  string         `json:"state"`
-	Code   world.Code     `json:"code,omitzero"`
-}
-
-func (t *test) timers(a arguments) (starlark.Value, error) {
-	var filter projections.TimerFilter
-	var player, wanted string
-	if err := a.unpack("batch??", &filter.Batch, "player??", &player, "state??", &wanted); err != nil {
+func (t *test) unban(a arguments) (starlark.Value, error) {
+	var player string
+	if err := a.unpack("player", &player); err != nil {
 		return nil, err
 	}
-	if player != "" {
-		filter.Player = new(world.PlayerID(player))
+	return t.submit(admin, &world.SetBan{Person: world.Person{Player: world.PlayerID(player)}}, "the end of the ban")
+}
+
+// erase first calls the batch that on_erase names, as the route does. If that is refused, it erases the player and then says so.
+func (t *test) erase(a arguments) (starlark.Value, error) {
+	var player string
+	erasure := new(world.Erase)
+	if err := a.unpack("player", &player, "everything?", &erasure.Everything); err != nil {
+		return nil, err
 	}
-	states := []string{"pending", "failed"}
-	if slices.Contains(states, wanted) {
-		states = []string{wanted}
-	} else if wanted != "" {
-		return nil, fmt.Errorf("timers: state is %q; it may be pending or failed", wanted)
+	erasure.Player = world.PlayerID(player)
+	var refused error
+	if batch := t.sandbox.Store().Settings().OnErase; batch != "" {
+		call := &world.Call{Name: batch, Player: erasure.Player, Args: world.JSON(fmt.Sprintf(`{"everything":%t}`, erasure.Everything))}
+		_, refused = t.submit(admin, call, fmt.Sprintf("the call of %q, which on_erase names,", batch))
 	}
-	return t.read(func(v *projections.View) (any, error) {
-		var views []timerView
-		for _, state := range states {
-			filter.Failed = state == "failed"
-			for place, taken := range v.ScanTimers(filter, world.Timer{}) {
-				if timer := v.KeptTimer(place.ID); taken {
-					views = append(views, timerView{timer.ID, timer.Batch, timer.Player, int64(timer.Due) / 1000, timer.Args.OrEmpty(), state, timer.Code})
-				}
-			}
-		}
-		return views, nil
-	})
+	_, err := t.submit(admin, erasure, "the erasure")
+	return starlark.None, cmp.Or(err, refused)
 }
