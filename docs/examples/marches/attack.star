@@ -1,19 +1,16 @@
-# Sends troops against a city: {"from": key, "to": key, "troops": 15}.
-# The timer "arrive" fights the battle, unless "recall" comes first.
+# Sends troops against a city, or to one of your own: {"city": key, "to": key, "troops": 15}.
+# The defender gets an alert. The timer "arrive" fights the battle, unless "recall" comes first.
 
-SECONDS_PER_SPOT = 1
+load("lib/args.star", "amount")
+load("lib/armies.star", "SECONDS_PER_SPOT", "set_out")
+load("lib/cities.star", "ruled_city", "save", "spend")
+load("lib/sight.star", "distance", "target_of")
+
+callable_by = "players"
 
 def run(ctx, args):
-    if not ctx.can(args["from"], "write"):
-        ctx.reject("not_yours", "March from a city that you rule.")
-    home, target, troops = ctx.city(args["from"]), ctx.city(args["to"]), args["troops"]
-    if not target or target["owner"] == home["owner"]:
-        ctx.reject("no_target", "March against another player's city.")
-    if type(troops) != "int" or troops < 1 or troops > home["private"]["troops"]:
-        ctx.reject("bad_amount", "Send at least one of the city's troops, and no more than it has.")
-
-    here, there = home["position"], target["position"]
-    seconds = SECONDS_PER_SPOT * max(abs(here["x"] - there["x"]), abs(here["y"] - there["y"]))
-    march = ctx.schedule(seconds, "arrive", {"from": home["key"], "to": target["key"], "troops": troops, "lord": home["owner"]})
-    ctx.edit(home["key"], private = {"troops": home["private"]["troops"] - troops, "marches": {march: troops}})
-    return {"march": march, "arrives_at": ctx.now + seconds}
+    home, troops = ruled_city(ctx, args), amount(ctx, args, "troops")
+    target = target_of(ctx, home, args)
+    spend(ctx, home, "troops", troops)
+    save(ctx, home)
+    return set_out(ctx, home["owner"], home["key"], target, troops, SECONDS_PER_SPOT * distance(home, target))

@@ -1,20 +1,27 @@
-# Starts the next level of a city's barracks: {"city": key}. The timer "built" finishes it.
+# Puts the next level of a building in a city's queue: {"city": key, "building": "mine"}.
+
+load("lib/args.star", "choice")
+load("lib/cities.star", "BUILDINGS", "ruled_city", "save", "spend")
+
+callable_by = "players"
 
 GOLD_PER_LEVEL = 20
-SECONDS_PER_LEVEL = 2
+SECONDS_PER_LEVEL = 30
+MAX_LEVEL = 5
+MAX_QUEUE = 3
 
 def run(ctx, args):
-    if not ctx.can(args["city"], "write"):
-        ctx.reject("not_yours", "Build in a city that you rule.")
-    city = ctx.city(args["city"])
-    if "ready_at" in city["data"]:
-        ctx.reject("busy", "The builders are at work already.")
-    level = city["data"]["barracks"] + 1
-    cost, seconds = GOLD_PER_LEVEL * level, SECONDS_PER_LEVEL * level
-    if city["private"]["gold"] < cost:
-        ctx.reject("too_poor", "Level %d costs %d gold." % (level, cost))
+    city, building = ruled_city(ctx, args), choice(ctx, args, "building", BUILDINGS)
+    queue = city["private"]["queue"]
+    level = city["data"][building] + len([job for job in queue if job["building"] == building]) + 1
+    if len(queue) == MAX_QUEUE:
+        ctx.reject("busy", "The builders have %d jobs already." % MAX_QUEUE)
+    if level > MAX_LEVEL:
+        ctx.reject("complete", "No %s is higher than level %d." % (building, MAX_LEVEL))
+    spend(ctx, city, "gold", GOLD_PER_LEVEL * level)
 
-    ready_at = ctx.now + seconds
-    ctx.edit(city["key"], data = {"ready_at": ready_at}, private = {"gold": city["private"]["gold"] - cost})
-    ctx.schedule(seconds, "built", {"city": city["key"]})
+    ready_at = (queue[-1]["ready_at"] if queue else ctx.now) + SECONDS_PER_LEVEL * level
+    queue.append({"building": building, "ready_at": ready_at})
+    save(ctx, city)
+    ctx.schedule(ready_at - ctx.now, "built", {"city": city["key"]}, player = city["owner"])
     return {"level": level, "ready_at": ready_at}

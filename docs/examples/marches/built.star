@@ -1,12 +1,8 @@
-# The timer that "build" sets. The work is done for whoever holds the city by now.
+# The timer that "build" sets. Saving the city puts the new building on its owner's stream.
 
-TROOPS_PER_LEVEL = 10
+load("lib/cities.star", "city_now", "save")
 
 def run(ctx, args):
-    city = ctx.city(args["city"])
-    if city and "ready_at" in city["data"]:
-        ctx.edit(
-            city["key"],
-            data = {"barracks": city["data"]["barracks"] + 1, "ready_at": None},
-            private = {"troops": city["private"]["troops"] + TROOPS_PER_LEVEL},
-        )
+    city = city_now(ctx, args["city"])
+    if city:
+        save(ctx, city)

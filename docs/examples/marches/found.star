@@ -1,21 +1,27 @@
-# Founds a city: {"at": any key, "name": "Oakford", "from": the city that pays}.
-# A player's first city is free, and comes with a purse and a garrison.
+# Founds a city: {"at": key, "name": "Oakford", "city": the one that pays}.
+# A player's first is free and may be anywhere; "Map" lets chance choose.
+
+load("lib/cities.star", "new_city", "ruled_city", "save", "spend")
+load("lib/items.star", "give")
+load("lib/sight.star", "spots_in_sight")
+
+callable_by = "players"
 
 COST = 50
 
 def run(ctx, args):
     # The stat outlives the city, so losing it earns no second purse.
-    if ctx.stats(ctx.player)["cities founded"] == 0:
-        stores = {"gold": 100, "troops": 10}
-    else:
-        payer = ctx.city(args.get("from", ""))
-        if not payer or payer["owner"] != ctx.player:
-            ctx.reject("not_yours", "Pay for it from a city of your own.")
-        if payer["private"]["gold"] < COST:
-            ctx.reject("too_poor", "A new city costs %d gold." % COST)
-        ctx.edit(payer["key"], private = {"gold": payer["private"]["gold"] - COST})
-        stores = {"gold": 0, "troops": 0}
-
-    key = ctx.place(args["at"], args["name"], data = {"barracks": 0}, private = stores, owner = ctx.player)
+    first = ctx.stats(ctx.player)["cities founded"] == 0
     ctx.add_stats({"cities founded": 1})
-    return {"key": key}
+    if first:
+        give(ctx, ctx.player, "chest")
+        return {"key": new_city(ctx, args["at"], args["name"], gold = 100, troops = 10)}
+
+    payer = ruled_city(ctx, args)
+    if payer["owner"] != ctx.player:
+        ctx.reject("not_yours", "A steward founds no cities.")
+    if args["at"] not in spots_in_sight(payer):
+        ctx.reject("too_far", "Settle within sight of the city that pays.")
+    spend(ctx, payer, "gold", COST)
+    save(ctx, payer)
+    return {"key": new_city(ctx, args["at"], args["name"])}

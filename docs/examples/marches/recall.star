@@ -1,12 +1,15 @@
-# Calls a march home: {"from": key, "march": the id that "attack" returned}.
+# Calls a march home: {"city": the one that it left, "march": the id that "attack" returned}.
+
+load("lib/armies.star", "call_off", "turn_back")
+load("lib/cities.star", "ruled_city")
+
+callable_by = "players"
 
 def run(ctx, args):
-    if not ctx.can(args["from"], "write"):
-        ctx.reject("not_yours", "Recall troops to a city that you rule.")
-    stores, march = ctx.city(args["from"])["private"], args["march"]
+    home, march = ruled_city(ctx, args), ctx.record("marches", args.get("march"))
 
-    # ctx.cancel stops anyone's timer, so first see that the march is this city's.
-    troops = stores.get("marches", {}).get(march)
-    if not troops or not ctx.cancel(march):
+    # A script can stop anyone's timer, so first see that the march is this city's.
+    ours = march and march["owner"] == home["owner"] and march["data"]["home"] == home["key"]
+    if not ours or not call_off(ctx, march):
         ctx.reject("no_march", "The city has no such march on the road.")
-    ctx.edit(args["from"], private = {"troops": stores["troops"] + troops, "marches": {march: None}})
+    return turn_back(ctx, march)

@@ -1,4 +1,4 @@
-package batches
+package game
 
 import (
 	"encoding/json"
@@ -18,8 +18,8 @@ type table struct {
 	admin *client.Client
 }
 
-func example(t *testing.T, file string) string {
-	path, err := filepath.Abs(filepath.Join("../../../../docs/examples/marches", file))
+func example(t *testing.T) string {
+	path, err := filepath.Abs("../../../../docs/examples/marches")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,21 +27,14 @@ func example(t *testing.T, file string) string {
 }
 
 func newTable(t *testing.T, nodes ...*harness.Node) table {
-	last := nodes[len(nodes)-1]
-	last.Run("config", "apply", example(t, "settings.json")).OK(t)
-	for _, name := range []string{"found", "build", "send_gold", "appoint", "attack", "recall"} {
-		last.Run("batch", "put", name, example(t, name+".star"), "--callable-by", "players").OK(t)
-	}
-	for _, name := range []string{"built", "arrive"} {
-		last.Run("batch", "put", name, example(t, name+".star")).OK(t)
-	}
+	nodes[len(nodes)-1].Run("game", "deploy", example(t)).OK(t)
 	return table{t, harness.Client(t, nodes...)}
 }
 
 type player struct {
 	table
 	*client.Client
-	id string
+	id, token string
 }
 
 func (t table) seat(id string) player {
@@ -49,7 +42,7 @@ func (t table) seat(id string) player {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return player{t, t.admin.WithToken(login.Token), id}
+	return player{t, t.admin.WithToken(login.Token), id, login.Token}
 }
 
 type args = map[string]any
@@ -72,20 +65,10 @@ func (p player) plays(batch string, with args, want string) {
 	}
 }
 
-// begins plays a move that sets a timer, and returns the id if it is a march.
-func (p player) begins(batch string, with args) string {
-	p.Helper()
-	var begun struct{ March string }
-	if got := p.call(batch, with); json.Unmarshal([]byte(got), &begun) != nil {
-		p.Fatalf("%s: %s %v -> %s", p.id, batch, with, got)
-	}
-	return begun.March
-}
-
 // A town is what the game keeps of a city.
 type town struct {
-	Owner                  string
-	Barracks, Gold, Troops int
+	Owner        string
+	Gold, Troops int
 }
 
 func (t table) town(key string) town {
@@ -95,7 +78,7 @@ func (t table) town(key string) town {
 		t.Fatal(err)
 	}
 	found := town{Owner: city.Owner}
-	if err := errors.Join(json.Unmarshal(city.Data, &found), json.Unmarshal(city.Private, &found)); err != nil {
+	if err := json.Unmarshal(city.Private, &found); err != nil {
 		t.Fatal(err)
 	}
 	return found
@@ -106,4 +89,15 @@ func (t table) expect(key string, want town) {
 	if got := t.town(key); got != want {
 		t.Fatalf("%s is %+v, want %+v", key, got, want)
 	}
+}
+
+// awaitArrivals waits until no march is on the road.
+func (t table) awaitArrivals() {
+	t.Helper()
+	harness.Until(t, "all marches have arrived", func() bool {
+		for range t.admin.Records(t.Context(), "marches", client.RecordFilter{Limit: 1}, client.Linearizable()) {
+			return false
+		}
+		return true
+	})
 }

@@ -1,0 +1,9 @@
+package batches
+
+import (
+	"testing"
+
+	"example.com/cadastre/cmd/internal/tests/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
