@@ -2,6 +2,7 @@ package manualtest
 
 import (
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,11 +16,11 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// TestPagesDoWhatTheySay types a page's sh blocks into a shell, in an empty
-// directory. A json or text block right after one is its output, white space
-// aside. A js block runs in Node.
+// TestPagesDoWhatTheySay types a page's sh blocks into a shell, in a directory that
+// holds only the examples. A json or text block right after one is its output, white
+// space aside. A js block runs in Node.
 func TestPagesDoWhatTheySay(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/audit.md"} {
+	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/game.md", "docs/audit.md", "docs/records.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			_, blocks := readPage(t, page)
@@ -60,6 +61,10 @@ type reader struct {
 func newReader(t *testing.T) *reader {
 	harness.NeedCurl(t)
 	r := &reader{t: t, dir: t.TempDir(), address: harness.FreeAddress(t)}
+	examples, _ := fs.Sub(repository, "docs/examples") // the path is valid
+	if err := os.CopyFS(filepath.Join(r.dir, "docs/examples"), examples); err != nil {
+		t.Fatal(err)
+	}
 	r.env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CADASTRE_") }),
 		"PATH="+filepath.Dir(harness.Binary(t))+string(filepath.ListSeparator)+os.Getenv("PATH"), "no_proxy=*",
 		"CADASTRE_HTTP="+r.address, "CADASTRE_URL=http://"+r.address, "CADASTRE_RAFT="+harness.FreeAddress(t))
@@ -76,10 +81,10 @@ func (r *reader) command(program string, args ...string) *exec.Cmd {
 	return command
 }
 
-// run returns what the commands print. The variables that they set last until the next block.
+// run returns what the commands print. The variables and functions that they set last until the next block.
 func (r *reader) run(commands string) string {
 	r.t.Helper()
-	script := "set -aeo pipefail; touch .variables; . ./.variables\n" + commands + "export -p >.variables"
+	script := "set -aeo pipefail; touch .variables; . ./.variables\n" + commands + "{ export -p; declare -f; } >.variables"
 	return harness.Finish(r.t, r.command("bash", "-c", script)).OK(r.t)
 }
 
