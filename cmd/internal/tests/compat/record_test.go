@@ -61,6 +61,7 @@ func TestRecord(t *testing.T) {
 	must(t, os.WriteFile(settings, []byte(storySettings), 0o600))
 	first := harness.Serve(t, "--config", settings)
 	tell(t, first, "0")
+	tellOfPlayers(t, first, "0")
 	tellSequel(t, first, "0")
 	first.Run("backup", earlier).OK(t)
 	first.Kill()
@@ -69,11 +70,13 @@ func TestRecord(t *testing.T) {
 	harness.Run(t, "restore", earlier, "--data", node.Dir).OK(t)
 	play(t, node.Start(), `admin PATCH /v1/config {"paused":false}`, "1")
 	want := expected{Formats: formats(t), Timer: tell(t, node, "1"), Views: map[string]json.RawMessage{}}
+	tellOfPlayers(t, node, "1")
 	tellSequel(t, node, "1")
 	want.Token = harness.Token(t, "--role", "admin", "--ttl", "876000h")
 	get := func(path string) string { return ask(t, node, want.Token, "GET", path, "") }
 	want.Key, want.Checkpoint, want.Digest = get("/v1/checkpoint/key"), get("/v1/checkpoint"), decode[digest](t, get("/v1/digest"))
-	for path := range strings.FieldsSeq(strings.ReplaceAll(storyViews, "#", "0") + " " + strings.ReplaceAll(storyViews, "#", "1")) {
+	const views = storyViews + playersViews
+	for path := range strings.FieldsSeq(strings.ReplaceAll(views, "#", "0") + " " + strings.ReplaceAll(views, "#", "1")) {
 		want.Views[path] = json.RawMessage(get(path))
 	}
 	node.Run("backup", filepath.Join(dir, backupFile)).OK(t)
