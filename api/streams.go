@@ -94,8 +94,11 @@ func (st *stream) checkAllowed() error {
 	if st.following.Err() != nil {
 		return whyNotFollowing(st.following)
 	}
+	if err := st.server.checkNotRevoked(st.grant); err != nil {
+		return err
+	}
 	return st.server.withStore(func(store *projections.Store) error {
-		err := cmp.Or(st.route.audience.admit(st.grant, store.Settings()), st.server.checkNotRevoked(st.grant))
+		err := st.route.audience.admit(st.grant, store.Settings())
 		if err == nil && st.showsMap {
 			err = st.checkSeesMap(store.Settings())
 		}

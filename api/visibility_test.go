@@ -98,6 +98,8 @@ func TestEveryRoleAndACLAgainstEveryWayToReadARecord(t *testing.T) {
 	})
 	s.do("server", "PUT /v1/records/closed/plan", `{"data":{"aim":"treasure"},"acl":{}}`).is(200)
 	s.showsOnlyTo(historyRoles, "treasure", "/v1/audit", "/v1/events?player=ada")
+	s.showsOnlyTo(self, "treasure", "/v1/players/ada/export")
+	s.showsOnlyTo(nil, "treasure", "/v1/players/named/export")
 	hidden := seenOf(s.do("stranger", "GET /v1/records/closed/plan", "", "If-None-Match: *"))
 	s.do("server", "DELETE /v1/records/closed/plan", "").is(200)
 	if absent := seenOf(s.do("stranger", "GET /v1/records/closed/plan", "", "If-None-Match: *")); hidden != absent {
@@ -253,12 +255,12 @@ func TestEveryRoleAgainstEveryWayToReadAPrivateStat(t *testing.T) {
 	const gems = "918273645"
 	seq := s.do("ada", "POST /v1/stats", `{"deltas":{"gems":`+gems+`}}`).is(200).field("seq")
 	forStaff.expect("stats", `{"totals":{"gems":"`+gems+`"}}`)
-	s.showsOnlyTo(append([]string{"ada"}, staffRoles...), gems, "/v1/players/ada")
+	s.showsOnlyTo(append([]string{"ada"}, staffRoles...), gems, "/v1/players/ada", "/v1/players/ada/export")
 	s.showsOnlyTo(staffRoles, gems, "/v1/stats", "/v1/stats/stream")
 	s.showsOnlyTo(staffRoles, "wealth", "/v1/stats", "/v1/stats/stream")
 	s.showsOnlyTo(historyRoles, gems, "/v1/players/ada?at="+seq, "/v1/stats?at="+seq, "/v1/events?player=ada")
 	s.showsOnlyTo(nil, "gems", "/metrics", "/ping")
-	s.showsOnlyTo(staffRoles, gems, "/v1/leaderboards/gems")
+	s.showsOnlyTo(staffRoles, gems, "/v1/leaderboards/gems", "/v1/stats/series?stat=gems")
 	s.do("nobody", "POST /update", "code=abcde&gems=1").is(200, `["OK"]`)
 	if after := seen(); !slices.Equal(after, before) {
 		t.Errorf("others read\n%q, and then\n%q", before, after)
