@@ -75,9 +75,9 @@ func parseHeading(from *bufio.Reader) (h heading, line []byte, err error) {
 	return h, line, nil
 }
 
-// readHeading checks the checkpoint against the key or, with none, against the file's own.
+// readHeading checks the checkpoint against the keys or, with none, against the file's own.
 // The line may hold nothing else: whoever reads the file would take that as verified too.
-func readHeading(from *bufio.Reader, key string) (h heading, checkpoint proof.Checkpoint, err error) {
+func readHeading(from *bufio.Reader, keys ...string) (h heading, checkpoint proof.Checkpoint, err error) {
 	h, line, err := parseHeading(from)
 	if err != nil {
 		return h, checkpoint, err
@@ -85,11 +85,14 @@ func readHeading(from *bufio.Reader, key string) (h heading, checkpoint proof.Ch
 	if err := world.Unmarshal(line, new(heading)); err != nil {
 		return h, checkpoint, fmt.Errorf("the first line holds more than a checkpoint and its key: %w", err)
 	}
-	key = strings.TrimSpace(cmp.Or(key, h.Key))
-	if checkpoint, err = proof.Open(h.Checkpoint, key); err != nil {
+	if cmp.Or(keys...) == "" {
+		keys = []string{strings.TrimSpace(h.Key)}
+	}
+	opened, err := openWithAny(h.Checkpoint, keys)
+	if err != nil {
 		return h, checkpoint, err
 	}
-	if strings.TrimSpace(h.Key) != key {
+	if checkpoint = opened.Checkpoint; strings.TrimSpace(h.Key) != opened.key {
 		return h, checkpoint, fmt.Errorf("the first line names the key %.120q, which is not the one that signed its checkpoint", h.Key)
 	}
 	// A signed note ends with an empty line, and then a line for each signature.
@@ -100,23 +103,23 @@ func readHeading(from *bufio.Reader, key string) (h heading, checkpoint proof.Ch
 }
 
 // readSaved reads a checkpoint as GET /v1/checkpoint gave it, or from an earlier export.
-func readSaved(from *bufio.Reader, key string) (proof.Checkpoint, error) {
+func readSaved(from *bufio.Reader, keys []string) (signed, error) {
 	first, err := skipSpace(from)
 	if err != nil {
-		return proof.Checkpoint{}, err
+		return signed{}, err
 	}
 	if first == '{' {
-		_, checkpoint, err := readHeading(from, key)
-		return checkpoint, err
+		h, checkpoint, err := readHeading(from, keys...)
+		return signed{checkpoint, strings.TrimSpace(h.Key)}, err
 	}
 	text, err := io.ReadAll(io.LimitReader(from, chunkBytes))
 	if err != nil {
-		return proof.Checkpoint{}, err
+		return signed{}, err
 	}
 	// The signature covers line ends, which editors and shells change.
-	var signed []byte
+	var note []byte
 	for line := range bytes.Lines(bytes.TrimSpace(text)) {
-		signed = append(append(signed, bytes.TrimSpace(line)...), '\n')
+		note = append(append(note, bytes.TrimSpace(line)...), '\n')
 	}
-	return proof.Open(string(signed), key)
+	return openWithAny(string(note), keys)
 }

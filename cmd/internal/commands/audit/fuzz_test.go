@@ -61,10 +61,10 @@ func FuzzAuditFile(f *testing.F) {
 	honest := sample()[:4].sign("cadastre/test", 1)
 	f.Add(honest.String())
 	f.Add(honest[:2].String())
-	command := verifyCommand{Key: new(honest.heading().Key)}
+	command := verifyCommand{Key: []string{honest.heading().Key}}
 	eventsIn := func(file string) (events []string) {
 		from := reading(file)
-		_, _, _ = readHeading(from, *command.Key)
+		_, _, _ = readHeading(from, command.Key...)
 		for e := range entries(from) {
 			events = append(events, e.leaf, string(world.Encode(nil, &e.Text)))
 		}

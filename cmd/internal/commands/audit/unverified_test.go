@@ -12,7 +12,7 @@ import (
 // checkRefused tries each way in which a file is read.
 func checkRefused(t *testing.T, forged history, says string) {
 	t.Helper()
-	command := verifyCommand{Key: new(sample().heading().Key)}
+	command := verifyCommand{Key: []string{sample().heading().Key}}
 	contains(t, fmt.Sprint(command.verify(t.Context(), reading(forged.String()), io.Discard)), says)
 	if new(verifyCommand).verify(t.Context(), reading(forged.String()), io.Discard) == nil {
 		t.Errorf("with no key it verifies, and should say %q", says)

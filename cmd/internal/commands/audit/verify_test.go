@@ -106,7 +106,7 @@ func TestTampering(t *testing.T) {
 	honest := sample()
 	honest = honest.extend(last+1-len(honest)).sign(origin, operator)
 	monday := slices.Clone(honest[:21]).sign(origin, operator).heading()
-	command := verifyCommand{Key: &monday.Key, Checkpoint: saving(t, monday.Checkpoint)}
+	command := verifyCommand{Key: []string{monday.Key}, Checkpoint: saving(t, monday.Checkpoint)}
 	steal := func(e *world.Event) { e.Change.(*world.CityPlaced).Owner = "eve" }
 	erasure := slices.IndexFunc(honest, func(line string) bool { return strings.Contains(line, `"player_erased"`) })
 
@@ -166,7 +166,7 @@ func TestTampering(t *testing.T) {
 
 func TestNoCutOrChangedByteGoesUnnoticed(t *testing.T) {
 	whole := strings.TrimSpace(sample().String())
-	command := verifyCommand{Key: new(sample().heading().Key)}
+	command := verifyCommand{Key: []string{sample().heading().Key}}
 	for at := strings.Index(whole, "\n"); at < len(whole); at += 53 {
 		if err := command.verify(t.Context(), reading(whole[:at]), io.Discard); !strings.Contains(fmt.Sprint(err), "cut short") {
 			t.Errorf("cut at byte %d: %v", at, err)
