@@ -40,6 +40,21 @@ func stepDown(c *call) (answer, error) {
 	return c.clusterAfter(c.server.node.StepDown(c.ctx))
 }
 
+var _ = addRoute(post, "/v1/cluster/rotate", admins, unkeyedWrite, rotateSecret)
+
+func rotateSecret(c *call) (answer, error) {
+	if err := c.decodeNothing(); err != nil {
+		return answer{}, err
+	}
+	c.releaseStore() // a node that replaces its store waits for the holders
+	rotated, err := c.server.node.Rotate(c.ctx, c.actor)
+	if err != nil {
+		return answer{}, err
+	}
+	c.setSeq(rotated.Seq)
+	return jsonAnswer(rotated)
+}
+
 // clusterAfter answers with the cluster as a change has left it, or with the error of that change.
 func (c *call) clusterAfter(err error) (answer, error) {
 	if err != nil {

@@ -30,8 +30,15 @@ func (s *Server) signCheckpoint(v *projections.View) (signedCheckpoint, error) {
 	if err != nil {
 		return signedCheckpoint{}, err
 	}
-	checkpoint := proof.Checkpoint{Origin: "cadastre/" + v.World().ID, Size: uint64(v.Seq()), Root: root}
-	signed, key, err := checkpoint.Sign(s.secret.Derive("checkpoints"))
+	keys := s.keyring.Keys() // after the view was taken, so that a retired key never signs for its own end
+	if keys.Err != nil {
+		return signedCheckpoint{}, errKeysInDoubt
+	}
+	secret := keys.Current
+	if _, rotated := v.Rotation(); rotated < keys.Rotated {
+		secret = s.signers[0].secret // the rotation came just after the view
+	}
+	signed, key, err := secret.SignCheckpoint(v.World(), v.Seq(), root)
 	return signedCheckpoint{auditFormat, signed, key}, err
 }
 

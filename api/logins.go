@@ -124,7 +124,7 @@ func (c *call) tokenAnswer(player world.PlayerID, via string, ttl time.Duration)
 	}
 	// The leader's clock, which timed the revocation, may be ahead of this node's.
 	g.via, g.issued = via, max(g.issued, revocation.ValidFrom)
-	token, err := sign(c.server.tokens.key, g)
+	token, err := c.signToken(g)
 	if err != nil {
 		return answer{}, err
 	}
@@ -144,7 +144,7 @@ func mintTicket(c *call) (answer, error) {
 	}
 	g := c.grant
 	g.expires = min(g.expires, world.TimeOf(time.Now()).Add(ticketLifetime))
-	ticket, err := sign(c.server.tickets.key, g)
+	ticket, err := c.signTicket(g)
 	if err != nil {
 		return answer{}, err
 	}

@@ -29,7 +29,8 @@ import (
 
 // Options configure a Server. Only Secret is required.
 type Options struct {
-	// Secret is the cluster's, from which the key for tokens derives.
+	// Secret is the cluster's, from which the key for tokens derives. If the node
+	// has it too, the server follows the node's keys through a rotation.
 	Secret raftnode.Secret
 	// Logger is slog's default if nil.
 	Logger *slog.Logger
@@ -39,14 +40,16 @@ type Options struct {
 
 // A Server answers HTTP requests from one node.
 type Server struct {
-	node    *raftnode.Node
-	secret  raftnode.Secret
-	logger  *slog.Logger
-	proxies []netip.Prefix
-	http    *http.Server
+	node           *raftnode.Node
+	secret         raftnode.Secret
+	fingerprintKey []byte
+	logger         *slog.Logger
+	proxies        []netip.Prefix
+	http           *http.Server
 
+	keyring         keyring
+	signers         []*signer
 	tokens, tickets *verifier
-	fingerprintKey  []byte
 	writes, logins  *limiter
 	providers       *openid.Verifier
 	largeBodies     *semaphore.Weighted
@@ -65,12 +68,11 @@ type Server struct {
 func New(node *raftnode.Node, options Options) *Server {
 	s := &Server{
 		node:           node,
-		secret:         options.Secret,
 		logger:         cmp.Or(options.Logger, slog.Default()),
 		proxies:        options.TrustedProxies,
-		tokens:         newVerifier(options.Secret, tokenPurpose),
-		tickets:        newVerifier(options.Secret, ticketPurpose),
+		secret:         options.Secret,
 		fingerprintKey: options.Secret.Derive("request fingerprints"),
+		keyring:        keyringFor(node, options.Secret),
 		writes:         newLimiter(),
 		logins:         newLimiter(),
 		largeBodies:    semaphore.NewWeighted(maxLargeBodiesBytes),
@@ -79,11 +81,14 @@ func New(node *raftnode.Node, options Options) *Server {
 		stats:          newStatsPublisher(),
 	}
 	s.providers = openid.NewVerifier(s.logger)
+	s.signers = newSigners(s.keyring)
+	s.tokens, s.tickets = newVerifier(s.signers, tokenPurpose), newVerifier(s.signers, ticketPurpose)
 	s.feed = newFeed(s.withStore)
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.http = s.newHTTPServer()
 	s.workers.Go(func() { s.feed.run(s.alive, node.Changed) })
 	s.workers.Go(func() { s.stats.run(s.alive, s.withStore) })
+	s.workers.Go(s.retireOldSigner)
 	return s
 }
 

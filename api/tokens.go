@@ -32,8 +32,9 @@ type grant struct {
 	actor           world.Actor
 	issued, expires world.Time
 	// lasts is when a stream that was opened with it ends: for a ticket, when its token expires.
-	lasts world.Time
-	via   string // what a player proved to get it, if anything
+	lasts  world.Time
+	via    string  // what a player proved to get it, if anything
+	signer *signer // once it is verified
 }
 
 func newGrant(actor world.Actor, ttl time.Duration) grant {
@@ -82,12 +83,13 @@ func sign(key []byte, g grant) (string, error) {
 
 // A verifier checks tokens and caches the results, because a check costs a third of a whole request.
 type verifier struct {
-	key      []byte
+	signers  []*signer
+	purpose  string
 	verified *otter.Cache[string, grant]
 }
 
-func newVerifier(secret raftnode.Secret, purpose string) *verifier {
-	return &verifier{secret.Derive(purpose), otter.Must(&otter.Options[string, grant]{MaximumSize: rememberedTokens})}
+func newVerifier(signers []*signer, purpose string) *verifier {
+	return &verifier{signers, purpose, otter.Must(&otter.Options[string, grant]{MaximumSize: rememberedTokens})}
 }
 
 func (v *verifier) verify(token string) (grant, error) {
@@ -103,26 +105,40 @@ func (v *verifier) verify(token string) (grant, error) {
 		v.verified.Invalidate(token)
 		return grant{}, errExpired
 	}
+	if err := g.signer.check(); err != nil {
+		return grant{}, err
+	}
 	return g, nil
 }
 
 // The times are left to verify, which checks them at every use.
 var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithoutClaimsValidation(), jwt.WithStrictDecoding())
 
+// open returns a token's claims, and who signed them.
+func (v *verifier) open(token string) (jwt.MapClaims, *signer, error) {
+	for _, s := range v.signers {
+		claims := jwt.MapClaims{}
+		_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return s.keys[v.purpose], nil })
+		if err == nil {
+			return claims, s, nil
+		} else if errors.Is(err, jwt.ErrTokenMalformed) {
+			return nil, nil, world.Reject(world.Unauthenticated, `that is not a token; "cadastre token" prints one`)
+		}
+	}
+	return nil, nil, world.Reject(world.Unauthenticated, "the token was not signed with this cluster's secret, or has been changed")
+}
+
 func (v *verifier) parse(token string) (grant, error) {
-	claims := jwt.MapClaims{}
-	_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return v.key, nil })
-	if errors.Is(err, jwt.ErrTokenMalformed) {
-		return grant{}, world.Reject(world.Unauthenticated, `that is not a token; "cadastre token" prints one`)
-	} else if err != nil {
-		return grant{}, world.Reject(world.Unauthenticated, "the token was not signed with this cluster's secret, or has been changed")
+	claims, by, err := v.open(token)
+	if err != nil {
+		return grant{}, err
 	}
 	instant := func(name string) world.Time {
 		seconds, _ := claims[name].(float64)
 		return world.Time(math.Round(seconds * 1000))
 	}
 	roleName, _ := claims["role"].(string)
-	g := grant{issued: instant("iat"), expires: instant("exp"), lasts: cmp.Or(instant("lasts"), instant("exp"))}
+	g := grant{signer: by, issued: instant("iat"), expires: instant("exp"), lasts: cmp.Or(instant("lasts"), instant("exp"))}
 	g.via, _ = claims["via"].(string)
 	g.actor.Name, _ = claims["sub"].(string)
 	g.actor.Role, err = world.ParseRole(roleName)

@@ -33,6 +33,8 @@ type Member struct {
 	Problem string `json:"problem,omitempty"`
 	// Condition names the problem, if it is one of those that a program may act on.
 	Condition Condition `json:"condition,omitempty"`
+	// NewSecret is a fingerprint of the secret that the node holds ready for [Client.RotateSecret], if any.
+	NewSecret string `json:"new_secret,omitempty"`
 }
 
 // A Condition is something that is wrong with a node. Later versions may add more.
@@ -85,6 +87,24 @@ func (c *Client) StepDown(ctx context.Context) (Cluster, error) {
 
 func (c *Client) changeCluster(ctx context.Context, method, path string) (Cluster, error) {
 	return call[Cluster](ctx, c, request{method: method, path: path, changes: true, patient: true})
+}
+
+// A Rotation is what came of [Client.RotateSecret].
+type Rotation struct {
+	// Seq is the event key_rotated, and Key verifies the checkpoints from there on.
+	Seq uint64 `json:"seq"`
+	Key string `json:"key"`
+	// Repeated means that no node had a new secret, and the event is an earlier one.
+	Repeated bool `json:"repeated"`
+	// Behind names the members that were not seen to apply the event. Each takes old tokens until it does.
+	Behind []string `json:"behind"`
+}
+
+// RotateSecret retires the cluster's old secret, and every token that it has signed. It
+// fails with [ErrInvalid] unless all members run with the same new secret beside the old.
+// It is safe to repeat, with a token of the new secret.
+func (c *Client) RotateSecret(ctx context.Context) (Rotation, error) {
+	return call[Rotation](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/rotate", changes: true, patient: true})
 }
 
 // Backup streams a backup of the world as of one moment, for "cadastre restore".

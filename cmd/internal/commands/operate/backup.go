@@ -12,6 +12,7 @@ import (
 	"example.com/cadastre/cmd/internal/support/progress"
 	"example.com/cadastre/cmd/internal/support/wholefile"
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode"
 )
 
@@ -86,7 +87,25 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	}
 	bar.Close()
 	fmt.Printf("Restored %s, in a new epoch.\n", describe(newest))
-	fmt.Printf("Start it with the former secret, or tokens and the checkpoint key change:\n\n  cadastre serve --data %s --secret-file FILE\n", quote(c.Data))
+	needed, err := secretNeeded(c.Data)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Start it with %s:\n\n  cadastre serve --data %s --secret-file FILE\n", needed, quote(c.Data))
 	fmt.Fprintln(os.Stderr, "Warning: all that came after the backup is undone, bans and erasures included. Repeat those before players return.")
 	return nil
+}
+
+// secretNeeded says which secret a restored world needs.
+func secretNeeded(dir string) (needed string, err error) {
+	needed = "the secret that was in use at the backup, or tokens, logins, Candy Box players and the checkpoint key change"
+	err = raftnode.WithStore(raftnode.Config{Dir: dir}, func(store *projections.Store) error {
+		return store.Read(func(v *projections.View) error {
+			if rotation, seq := v.Rotation(); seq != 0 {
+				needed = fmt.Sprintf("the secret that event %d put in use, whose key for checkpoints is %s", seq, rotation.NewKey)
+			}
+			return nil
+		})
+	})
+	return needed, err
 }

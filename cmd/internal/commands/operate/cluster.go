@@ -18,6 +18,7 @@ type clusterCommands struct {
 	Promote  promoteCommand  `cmd:"" help:"Give a node a vote."`
 	Demote   demoteCommand   `cmd:"" help:"Make a node a read replica."`
 	StepDown stepDownCommand `cmd:"" help:"Have the leader hand over to another voter."`
+	Rotate   rotateCommand   `cmd:"" help:"Retire the old secret, once every node has the new one."`
 	Recover  recoverCommand  `cmd:"" help:"Make a stopped survivor a cluster of one, when the quorum is gone for good."`
 }
 
@@ -50,7 +51,15 @@ func (l listing) show(ask func(*client.Client) (client.Cluster, error)) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", node.ID, role(cluster, node), node.HTTP, node.Raft, progress, cmp.Or(node.Problem, "healthy"))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, node := range cluster.Nodes {
+		if node.NewSecret != "" {
+			fmt.Printf("%s has a new secret, with the fingerprint %s.\n", node.ID, node.NewSecret)
+		}
+	}
+	return nil
 }
 
 func role(cluster client.Cluster, node client.Member) string {

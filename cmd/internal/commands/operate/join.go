@@ -25,9 +25,9 @@ func (c *serveCommand) joins() bool { return strings.Join(c.Join, "") != "" }
 // A joiner learns where a cluster's nodes listen for peers. Nothing else crosses
 // the public port: the join itself is under mutual TLS.
 type joiner struct {
-	urls    []string
-	secret  raftnode.Secret
-	blankID string // this process's own; empty if it may found no cluster
+	urls              []string
+	secret, oldSecret raftnode.Secret
+	blankID           string // this process's own; empty if it may found no cluster
 }
 
 // A joinAnswer is what one address says: a cluster, that it is blank, or an error.
@@ -37,8 +37,8 @@ type joinAnswer struct {
 	err     error
 }
 
-func (c *serveCommand) askToJoin(secret raftnode.Secret, blankID string) (func(context.Context) (raftnode.Cluster, error), error) {
-	j := joiner{connect.Flags{URL: c.Join}.URLs(), secret, blankID}
+func (c *serveCommand) askToJoin(config raftnode.Config, blankID string) (func(context.Context) (raftnode.Cluster, error), error) {
+	j := joiner{connect.Flags{URL: c.Join}.URLs(), config.Secret, config.OldSecret, blankID}
 	if c.NonVoter {
 		j.blankID = ""
 	}
@@ -88,7 +88,10 @@ func (j joiner) ask(ctx context.Context, url string) joinAnswer {
 	case starting != "":
 		return joinAnswer{blankID: starting}
 	}
-	found, err := j.cluster(ctx, url)
+	found, err := clusterAt(ctx, url, j.secret)
+	if errors.Is(err, client.ErrUnauthenticated) && !j.oldSecret.IsZero() {
+		found, err = clusterAt(ctx, url, j.oldSecret) // that node has yet to be given the new one
+	}
 	switch {
 	case errors.Is(err, client.ErrUnauthenticated):
 		return joinAnswer{err: world.Reject(world.Unauthenticated, "%s does not accept this node's secret (%v): give it the cluster's own with --secret-file or %s", url, err, connect.SecretVariable)}
@@ -106,9 +109,9 @@ func (j joiner) ask(ctx context.Context, url string) joinAnswer {
 	return joinAnswer{cluster: cluster}
 }
 
-// cluster makes a token for each try, as the waiting has no end.
-func (j joiner) cluster(ctx context.Context, url string) (client.Cluster, error) {
-	token, err := api.MintToken(j.secret, world.Actor{Role: world.RoleAdmin, Name: "join"}, time.Minute)
+// clusterAt makes a token for each try, as the waiting has no end.
+func clusterAt(ctx context.Context, url string, secret raftnode.Secret) (client.Cluster, error) {
+	token, err := api.MintToken(secret, world.Actor{Role: world.RoleAdmin, Name: "join"}, time.Minute)
 	if err != nil {
 		return client.Cluster{}, err
 	}

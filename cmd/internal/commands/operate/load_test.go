@@ -26,14 +26,20 @@ type load struct {
 	cities, points atomic.Int64
 	stopping       atomic.Bool
 	players        sync.WaitGroup
+	turns          sync.RWMutex // each turn of a player reads token under it
+	token          string
 }
 
 func startLoad(t testing.TB, players int, nodes ...*harness.Node) *load {
+	return startLoadWith(t, harness.AdminToken(t), players, nodes...)
+}
+
+func startLoadWith(t testing.TB, token string, players int, nodes ...*harness.Node) *load {
 	var clients []*client.Client
 	for i := range nodes {
 		clients = append(clients, harness.Client(t, slices.Concat(nodes[i:], nodes[:i])...))
 	}
-	l := &load{t: t}
+	l := &load{t: t, token: token}
 	ctx, abandon := context.WithCancel(context.Background())
 	t.Cleanup(func() {
 		abandon()
@@ -57,6 +63,9 @@ func startLoad(t testing.TB, players int, nodes ...*harness.Node) *load {
 
 // play uses both ways to make a repeat safe: an idempotency key, and a numbered report.
 func (l *load) play(ctx context.Context, c *client.Client, player string, n int) error {
+	l.turns.RLock()
+	defer l.turns.RUnlock()
+	c = c.WithToken(l.token)
 	if _, err := c.Place(ctx, client.WorldKey, client.Placement{Name: player}); err != nil {
 		return err
 	}
@@ -66,6 +75,13 @@ func (l *load) play(ctx context.Context, c *client.Client, player string, n int)
 	}
 	l.points.Add(1)
 	return nil
+}
+
+// useToken returns once no write has the former token.
+func (l *load) useToken(token string) {
+	l.turns.Lock()
+	defer l.turns.Unlock()
+	l.token = token
 }
 
 // flow returns once more writes have been acknowledged.
@@ -129,9 +145,14 @@ func fresh(t testing.TB, node *harness.Node, path string) (body string) {
 // send makes one request as an admin, with no retry. Status 0 is no answer.
 func send(t testing.TB, method, url, body string) (status int, answer string) {
 	t.Helper()
+	return sendWith(t, harness.AdminToken(t), method, url, body)
+}
+
+func sendWith(t testing.TB, token, method, url, body string) (status int, answer string) {
+	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	check(t, err)
-	request.Header.Set("Authorization", "Bearer "+harness.AdminToken(t))
+	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, err.Error()

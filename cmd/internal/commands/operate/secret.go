@@ -16,11 +16,13 @@ import (
 
 // secret returns the cluster's secret, and whether it was there before. It makes one up only for a new cluster:
 // anywhere else a new secret would shut out every peer and every token.
-func (c *serveCommand) secret(contents raftnode.Contents) (_ raftnode.Secret, given bool, _ error) {
+func (c *serveCommand) secret(contents raftnode.Contents, old raftnode.Secret) (_ raftnode.Secret, given bool, _ error) {
 	source := connect.Secret{SecretFile: c.SecretFile, Data: c.Data}
 	text, err := source.Read()
 	if given = !errors.Is(err, connect.ErrNoSecret); !given {
 		switch {
+		case !old.IsZero():
+			err = fmt.Errorf("an old secret needs a new one: make it with `openssl rand -hex 32`, and give it with --secret-file, in %s or as %s", connect.SecretVariable, filepath.Join(c.Data, "secret"))
 		case c.joins():
 			err = fmt.Errorf("--join needs the cluster's secret: copy DIR/secret from a member, and give it with --secret-file or %s", connect.SecretVariable)
 		case contents.Node != "":
@@ -36,6 +38,25 @@ func (c *serveCommand) secret(contents raftnode.Contents) (_ raftnode.Secret, gi
 	}
 	secret, err := raftnode.ParseSecret(text)
 	return secret, given, err
+}
+
+// oldSecretVariable is to the old secret what connect.SecretVariable is to the secret.
+const oldSecretVariable = "CADASTRE_OLD_SECRET"
+
+// oldSecret returns the secret that is to be replaced, or the zero one if none is given.
+func (c *serveCommand) oldSecret() (secret raftnode.Secret, err error) {
+	text, source := os.Getenv(oldSecretVariable), oldSecretVariable
+	switch {
+	case c.OldSecretFile != "":
+		source = "--old-secret-file"
+		secret, err = connect.Secret{SecretFile: c.OldSecretFile}.Parse()
+	case text != "":
+		secret, err = raftnode.ParseSecret(text)
+	}
+	if err != nil {
+		return secret, fmt.Errorf("%s: %w", source, err)
+	}
+	return secret, nil
 }
 
 func writeSecret(dir string) error {

@@ -37,6 +37,7 @@ type serveCommand struct {
 	SecretFile string `placeholder:"FILE" help:"File that holds the cluster's secret. Without it: CADASTRE_SECRET, then DIR/secret, which the first start writes."`
 	Demo       bool   `help:"Run a world with simulated players."`
 
+	OldSecretFile string   `group:"Cluster" placeholder:"FILE" help:"File that holds the secret to be replaced, which signs until \"cadastre cluster rotate\". Without it: CADASTRE_OLD_SECRET."`
 	Join          []string `group:"Cluster" placeholder:"URL" help:"Join the cluster of the node at this HTTP address. It may be given several times, and may name this node. Harmless on a restart."`
 	NonVoter      bool     `group:"Cluster" help:"Join as a read replica, which gets no vote."`
 	AdvertiseHTTP string   `group:"Cluster" placeholder:"URL" help:"Where clients reach this node, if not at --http."`
@@ -97,6 +98,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if config.Settings, err = c.settings(); err != nil {
 		return err
 	}
+	if config.OldSecret, err = c.oldSecret(); err != nil {
+		return err
+	}
 	contents, err := raftnode.Inspect(config)
 	if err != nil {
 		return err
@@ -114,13 +118,13 @@ func (c *serveCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if config.Secret, config.AwaitCall, err = c.secret(contents); err != nil {
+	if config.Secret, config.AwaitCall, err = c.secret(contents, config.OldSecret); err != nil {
 		return err
 	}
 	starting := serveWhileStarting(listener, !contents.Data)
 	defer starting.close()
 	if c.joins() {
-		if config.Join, err = c.askToJoin(config.Secret, starting.blankID); err != nil {
+		if config.Join, err = c.askToJoin(config, starting.blankID); err != nil {
 			return err
 		}
 	}

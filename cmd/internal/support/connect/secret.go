@@ -46,13 +46,18 @@ func (s Secret) Read() (string, error) {
 	return strings.TrimSpace(string(content)), nil
 }
 
-// Mint signs a token with the secret.
-func (s Secret) Mint(actor world.Actor, ttl time.Duration) (string, error) {
+// Parse is Read for a secret that is to be used.
+func (s Secret) Parse() (raftnode.Secret, error) {
 	text, err := s.Read()
 	if err != nil {
-		return "", err
+		return raftnode.Secret{}, err
 	}
-	secret, err := raftnode.ParseSecret(text)
+	return raftnode.ParseSecret(text)
+}
+
+// Mint signs a token with the secret.
+func (s Secret) Mint(actor world.Actor, ttl time.Duration) (string, error) {
+	secret, err := s.Parse()
 	if err != nil {
 		return "", err
 	}
