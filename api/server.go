@@ -40,12 +40,10 @@ type Options struct {
 
 // A Server answers HTTP requests from one node.
 type Server struct {
-	node           *raftnode.Node
-	secret         raftnode.Secret
-	fingerprintKey []byte
-	logger         *slog.Logger
-	proxies        []netip.Prefix
-	http           *http.Server
+	node    *raftnode.Node
+	logger  *slog.Logger
+	proxies []netip.Prefix
+	http    *http.Server
 
 	keyring         keyring
 	signers         []*signer
@@ -67,18 +65,16 @@ type Server struct {
 // New returns the server of a node. End it with Shutdown, before the node is closed.
 func New(node *raftnode.Node, options Options) *Server {
 	s := &Server{
-		node:           node,
-		logger:         cmp.Or(options.Logger, slog.Default()),
-		proxies:        options.TrustedProxies,
-		secret:         options.Secret,
-		fingerprintKey: options.Secret.Derive("request fingerprints"),
-		keyring:        keyringFor(node, options.Secret),
-		writes:         newLimiter(),
-		logins:         newLimiter(),
-		largeBodies:    semaphore.NewWeighted(maxLargeBodiesBytes),
-		metrics:        newMetrics(node),
-		streamSlots:    semaphore.NewWeighted(maxStreams),
-		stats:          newStatsPublisher(),
+		node:        node,
+		logger:      cmp.Or(options.Logger, slog.Default()),
+		proxies:     options.TrustedProxies,
+		keyring:     keyringFor(node, options.Secret),
+		writes:      newLimiter(),
+		logins:      newLimiter(),
+		largeBodies: semaphore.NewWeighted(maxLargeBodiesBytes),
+		metrics:     newMetrics(node),
+		streamSlots: semaphore.NewWeighted(maxStreams),
+		stats:       newStatsPublisher(),
 	}
 	s.providers = openid.NewVerifier(s.logger)
 	s.signers = newSigners(s.keyring)
