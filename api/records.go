@@ -130,7 +130,7 @@ func readPastRecord(c *call, id world.RecordID) (answer, error) {
 	if !record.Exists() {
 		c.setSeq(at)
 		_, undeclared := c.store.Settings().Collection(id.Collection)
-		return answer{}, cmp.Or(undeclared, error(world.Reject(world.NotFound, "there was no record %q in %q at event %d", id.Key, id.Collection, at)))
+		return answer{}, cmp.Or(undeclared, world.Reject(world.NotFound, "there was no record %q in %q at event %d", id.Key, id.Collection, at))
 	}
 	return c.pastPageAnswer(recordPage(&record, true, at))
 }

@@ -113,7 +113,8 @@ func TestPlayersWithAwkwardIDs(t *testing.T) {
 		must(leader.AddClanMember(ctx, clan, id))
 		must(player.AddClanMember(ctx, clan, id))
 		must(player.Report(ctx, client.Report{Values: map[string]int64{"score": int64(i + 1)}}))
-		want(t, must(leader.Player(ctx, id)), fmt.Sprintf("{%s %s false map[score:%d]}", id, clan, i+1))
+		read := must(leader.Player(ctx, id))
+		want(t, []any{read.ID, read.Clan, read.Banned, read.Stats}, fmt.Sprintf("[%s %s false map[score:%d]]", id, clan, i+1))
 	}
 	must(leader.RemoveBuddy(ctx, "ada", ids[0]))
 	must(leader.RemoveClanMember(ctx, clan, ids[0]))
