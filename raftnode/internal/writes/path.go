@@ -93,30 +93,58 @@ func (p *Path) Submit(ctx context.Context, request world.Request) (world.Result,
 	if err := p.checkScripts(ctx, request.Actor, request.Command); err != nil {
 		return world.Result{}, err
 	}
-	result, err := p.submit(ctx, request)
-	if list, is := request.Command.(*world.Group); is && err == nil && result.Rejection == nil {
-		result, err = p.finishList(ctx, request, list, result)
-	}
+	result, err := p.submitInTurn(ctx, request)
 	if err != nil || result.Rejection != nil {
 		return result, err
 	}
 	return p.AwaitSteps(ctx, request, result)
 }
 
+// submitInTurn keeps the request in its Order, if the context holds a Turn.
+func (p *Path) submitInTurn(ctx context.Context, request world.Request) (result world.Result, err error) {
+	turn, _ := ctx.Value(turnKey{}).(*Turn)
+	if turn == nil || turn.taken {
+		return p.submitWhole(ctx, request)
+	}
+	switch request.Command.(type) {
+	case *world.Call: // a script may take long, and holds up no other write
+		turn.Skip()
+		return p.submitWhole(ctx, request)
+	case *world.Group: // it may take several entries
+		turn.runAlone(func() { result, err = p.submitWhole(ctx, request) })
+		return result, err
+	}
+	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) {
+		return turn.send(parcel, func(shared queue.Parcel) ([]world.Result, error) {
+			return p.sendToLeader(context.Background(), shared) // no one caller may end what others share
+		})
+	})
+}
+
+func (p *Path) submitWhole(ctx context.Context, request world.Request) (world.Result, error) {
+	result, err := p.submit(ctx, request)
+	if list, is := request.Command.(*world.Group); is && err == nil && result.Rejection == nil {
+		return p.finishList(ctx, request, list, result)
+	}
+	return result, err
+}
+
 func (p *Path) submit(ctx context.Context, request world.Request) (world.Result, error) {
 	if _, isCall := request.Command.(*world.Call); isCall {
 		return p.submitCall(ctx, request)
 	}
-	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) {
-		return consensus.ThroughLeader(ctx, p.engine, func(ctx context.Context, leadership *consensus.Leadership) ([]world.Result, error) {
-			if leadership.Mine {
-				results, _, err := p.enqueue(ctx, parcel)
-				return results, err
-			}
-			results, seq, err := p.forwards.Send(ctx, parcel)
-			p.awaitVisible(ctx, seq)
+	return packed(request, func(parcel queue.Parcel) ([]world.Result, error) { return p.sendToLeader(ctx, parcel) })
+}
+
+func (p *Path) sendToLeader(ctx context.Context, parcel queue.Parcel) ([]world.Result, error) {
+	return consensus.ThroughLeader(ctx, p.engine, func(ctx context.Context, leadership *consensus.Leadership) ([]world.Result, error) {
+		if leadership.Mine {
+			results, _, err := p.enqueue(ctx, parcel)
 			return results, err
-		})
+		}
+		results, seq, err := p.forwards.Send(ctx, parcel)
+		p.awaitVisible(ctx, seq)
+		return results, err
 	})
 }
 
