@@ -1,0 +1,294 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
+
+	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode"
+)
+
+const (
+	// A socket is not read while it has maxSocketRequests unanswered. A
+	// request counts once for each requestUnitBytes begun, and at most as all.
+	maxSocketRequests = 64
+	requestUnitBytes  = 16 << 10
+	maxSocketStreams  = 64
+	// maxMessageBytes leaves room for the path and the headers beside a body.
+	maxMessageBytes = maxBodyBytes + 2*maxHeaderBytes
+	// maxServerMessageBytes is for the roles that have routes with larger bodies.
+	maxServerMessageBytes = max(maxCommandsBytes, maxGameBytes) + 2*maxHeaderBytes
+)
+
+// These are variables so that tests can lower them.
+var (
+	maxSockets     int64 = 50_000
+	socketPatience       = struct{ ping, write, drain time.Duration }{ping: keepAliveInterval, write: pieceTimeout, drain: 6 * time.Second}
+)
+
+// sockets is what all sockets of a server share.
+type sockets struct {
+	server *Server
+	router *socketRouter
+	slots  *semaphore.Weighted
+	count  prometheus.Gauge
+	// opening is the route of the handshake, less its handler.
+	opening        *route
+	observeOpening func(status int, took time.Duration)
+	// signIn checks the token of a message.
+	signIn *endpoint
+}
+
+func newSockets(s *Server) *sockets {
+	all := &sockets{
+		server: s, router: newSocketRouter(s), slots: semaphore.NewWeighted(maxSockets),
+		count:          prometheus.NewGauge(prometheus.GaugeOpts{Name: "cadastre_sockets", Help: "Sockets that are open."}),
+		observeOpening: s.metrics.observer(get, socketPath),
+	}
+	s.metrics.registry.MustRegister(all.count)
+	in := refusing("ticket token").advising("ticket", sendToken).advising("token", sendToken).honouring(freshness)
+	all.opening = &route{method: get, path: socketPath, audience: anyone, inputs: in}
+	all.signIn = s.endpoint(&route{method: "TOKEN", path: socketPath, audience: audience{roles: anyone.roles, anyCondition: true}, inputs: in, handler: signIn})
+	return all
+}
+
+const sendToken = `send {"id":1,"token":"…"} as the first message`
+
+// A socket is one WebSocket, with the requests and streams that it carries.
+type socket struct {
+	*sockets
+	ws     *websocket.Conn
+	conn   net.Conn
+	peer   string
+	ctx    context.Context // ends when the connection has ended
+	hangUp context.CancelFunc
+
+	// Only the goroutine that reads uses these two. The map is replaced, and never changed.
+	headers map[string][]string
+	order   raftnode.Order
+
+	caller   atomic.Pointer[grant] // of the latest token; the zero grant if that was bad
+	room     *semaphore.Weighted   // for requests
+	requests atomic.Int32
+	// heard is set by each message, and stalled while the socket is not read for lack of room.
+	heard, stalled atomic.Bool
+
+	mu      sync.Mutex
+	calls   map[messageID]*socketCall // until just before their last message
+	streams int
+	leaving error          // why no more calls start
+	running sync.WaitGroup // the calls, until after their last message
+
+	sending   sync.Mutex
+	toldEpoch string // guarded by sending
+}
+
+// open admits the socket, shakes hands through accept, and starts to serve it.
+func (k *socket) open(c *call, accept func() error) error {
+	s := k.server
+	following := s.node.Following()
+	switch {
+	case s.alive.Err() != nil:
+		return errStopping
+	case following.Err() != nil:
+		return whyNotFollowing(following)
+	case !k.slots.TryAcquire(1):
+		return world.Reject(world.Unavailable, "this node has its limit of %d sockets open", maxSockets)
+	}
+	// From the handshake on, the HTTP server's Shutdown no longer waits for the connection.
+	s.workers.Add(1)
+	k.count.Inc()
+	release := func() {
+		k.count.Dec()
+		k.slots.Release(1)
+		s.workers.Done()
+	}
+	if err := accept(); err != nil {
+		release()
+		return err
+	}
+	k.caller.Store(new(c.grant))
+	k.room, k.calls = semaphore.NewWeighted(maxSocketRequests), map[messageID]*socketCall{}
+	go func() {
+		defer release()
+		k.serve(following)
+	}()
+	return nil
+}
+
+// serve returns once the connection and all its calls have ended.
+func (k *socket) serve(following context.Context) {
+	k.ctx, k.hangUp = context.WithCancel(context.Background())
+	defer context.AfterFunc(k.server.alive, func() { k.leave(websocket.StatusGoingAway, errStopping) })()
+	defer context.AfterFunc(following, func() { k.leave(websocket.StatusTryAgainLater, whyNotFollowing(following)) })()
+	time.AfterFunc(socketPatience.ping, k.ping)
+	for k.read() == nil {
+		k.heard.Store(true)
+	}
+	k.hangUp()
+	_ = k.ws.CloseNow()
+	k.running.Wait()
+}
+
+// read receives one message, and acts on it.
+func (k *socket) read() error {
+	kind, source, err := k.ws.Reader(context.Background())
+	if err != nil {
+		return err
+	}
+	if kind != websocket.MessageText {
+		return errors.Join(errors.ErrUnsupported, k.ws.Close(websocket.StatusUnsupportedData, "messages are JSON in text frames"))
+	}
+	limit := maxMessageBytes
+	if servers.has(k.caller.Load().actor.Role) {
+		limit = maxServerMessageBytes
+	}
+	text, err := readUpTo(make([]byte, 0, 256), source, smallBodyBytes)
+	if err == nil { // A large message has as long to arrive as a request over HTTP.
+		_ = k.conn.SetReadDeadline(time.Now().Add(requestTimeout))
+		defer func() { _ = k.conn.SetReadDeadline(time.Time{}) }()
+		text, err = readUpTo(text, source, limit+1)
+	}
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a connection that broke
+		return err
+	}
+	m, refused := parseMessage(text)
+	if len(text) > limit {
+		k.act(&m, 0, world.Reject(world.TooLarge, "the message is larger than this caller's limit of %d KiB", limit>>10))
+		if err == nil {
+			_, err = io.Copy(io.Discard, source)
+			return err
+		}
+		return nil
+	}
+	k.act(&m, len(text), refused)
+	return nil
+}
+
+// readUpTo appends to text until it has that size, or there is an error. Memory follows the bytes that arrive.
+func readUpTo(text []byte, source io.Reader, size int) (_ []byte, err error) {
+	for err == nil && len(text) < size {
+		text = slices.Grow(text, 1)
+		var n int
+		n, err = source.Read(text[len(text):min(cap(text), size)])
+		text = text[:len(text)+n]
+	}
+	return text, err
+}
+
+// act carries out a message of that size, unless it is refused already.
+func (k *socket) act(m *message, size int, refused error) {
+	k.mu.Lock()
+	holder := k.calls[m.id]
+	k.mu.Unlock()
+	switch {
+	case refused == nil && m.members&hasCancel != 0:
+		if holder != nil && holder.cancel != nil {
+			holder.cancel(errCancelled)
+		}
+	case holder != nil: // an answer with this id would pass for the holder's
+		k.refuse(noID, world.Reject(world.Malformed, "the id %d is in use by a request or a stream that has not ended", m.id))
+	case refused != nil:
+		k.refuse(m.id, refused)
+	case m.members&hasToken != 0:
+		k.setToken(m)
+	default:
+		if err := k.start(m, size); err != nil {
+			k.refuse(m.id, err)
+		}
+	}
+}
+
+// refuse answers a message that reached no endpoint.
+func (k *socket) refuse(id messageID, err error) {
+	refused := call{request: request{ctx: k.ctx}, server: k.server, route: k.opening}
+	a := refused.refusal(err)
+	k.sendAnswer(id, "", &a)
+}
+
+// setToken changes who the later requests come from. A bad token stays in
+// force, so that they are refused, and are not taken for an anonymous caller's.
+func (k *socket) setToken(m *message) {
+	k.headers = map[string][]string{"X-Forwarded-For": k.headers["X-Forwarded-For"]}
+	if m.token != "" {
+		k.headers["Authorization"] = []string{"Bearer " + m.token}
+	}
+	check := &tokenCheck{}
+	_ = k.signIn.serve(&request{ctx: context.WithValue(k.ctx, tokenCheckKey{}, check), method: get, headers: k.headers, peer: k.peer}, check)
+	if former := k.caller.Swap(&check.grant); former.actor != check.grant.actor || check.answer.status != http.StatusOK {
+		k.endStreams(world.Reject(world.Unauthenticated, "the socket's token is no longer that of the caller who opened the stream"))
+	}
+	if check.answer.status == http.StatusOK {
+		check.answer.metadata = metadata{}
+	}
+	k.sendAnswer(m.id, "", &check.answer)
+}
+
+// A tokenCheck collects what the endpoint signIn makes of a token.
+type tokenCheck struct {
+	responder // nil: the answer is neither a download nor a stream
+	grant     grant
+	answer    answer
+}
+
+type tokenCheckKey struct{}
+
+func (t *tokenCheck) send(a answer) { t.answer = a }
+
+func signIn(c *call) (answer, error) {
+	c.ctx.Value(tokenCheckKey{}).(*tokenCheck).grant = c.grant
+	return answer{status: http.StatusOK}, nil
+}
+
+func (k *socket) endStreams(cause error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, c := range k.calls {
+		if c.cancel != nil {
+			c.cancel(cause)
+		}
+	}
+}
+
+// ping cuts a peer that shows no sign of life for a whole interval, and otherwise comes again.
+func (k *socket) ping() {
+	next := time.Now().Add(socketPatience.ping)
+	ctx, cancel := context.WithDeadline(k.ctx, next)
+	defer cancel()
+	k.heard.Store(false)
+	if err := k.ws.Ping(ctx); k.ctx.Err() != nil || err != nil && !k.heard.Load() && !k.stalled.Load() {
+		k.cut()
+		return
+	}
+	time.AfterFunc(time.Until(next), k.ping)
+}
+
+// leave ends the streams, lets the requests under way finish, and closes the socket.
+func (k *socket) leave(status websocket.StatusCode, cause error) {
+	k.mu.Lock()
+	k.leaving = cause
+	k.mu.Unlock()
+	k.endStreams(cause)
+	cut := time.AfterFunc(socketPatience.drain, k.cut)
+	defer cut.Stop()
+	k.running.Wait()
+	cut.Reset(lastWriteTimeout) // the library would wait longer for the peer's reply
+	_ = k.ws.Close(status, "this node is not serving; connect again, to any node")
+}
+
+// cut ends the socket without a word.
+func (k *socket) cut() {
+	k.hangUp()
+	_ = k.conn.Close()
+}
