@@ -31,9 +31,12 @@ func (c *call) readBody() error {
 // receiveBody fills c.body. If the announced length is over the limit, it reads nothing.
 func (c *call) receiveBody() (err error) {
 	limit := c.route.bodyLimit
+	held, isHeld := c.content.(*heldBody)
 	switch {
 	case c.contentLength > limit:
 		err = &http.MaxBytesError{Limit: limit}
+	case isHeld:
+		c.body = held.Bytes()
 	case 0 <= c.contentLength && c.contentLength <= smallBodyBytes:
 		c.body = make([]byte, c.contentLength)
 		_, err = io.ReadFull(c.content, c.body)

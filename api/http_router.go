@@ -40,6 +40,7 @@ func (s *Server) newHTTPServer() *http.Server {
 		addToRouter(router, r.method, r.path, s.endpoint(r).serveHTTP)
 	}
 	s.addStaticRoutes(router)
+	s.addSocketRoute(router)
 	return &http.Server{
 		Handler:           router,
 		ReadHeaderTimeout: headerTimeout,

@@ -31,7 +31,7 @@ func (c *call) submit(command world.Command) (world.Result, error) {
 		return world.Result{}, err
 	}
 	// A queued write goes on whether or not its caller stays, and has a deadline of its own.
-	ctx, limited := context.Background(), c.actor.Role == world.RolePlayer && c.store.Settings().WritesPerSecond > 0
+	ctx, limited := context.WithoutCancel(c.ctx), c.actor.Role == world.RolePlayer && c.store.Settings().WritesPerSecond > 0
 	// A script ends when its caller hangs up, unless that would spare a player the charge for what it wrote.
 	// A write in steps goes on without its caller, who only stops waiting.
 	if _, isScript := command.(*world.Call); isScript && !limited || c.route.takesSteps {
