@@ -106,6 +106,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"POST /v1/cluster/nodes/{id}/promote", "/v1/cluster/nodes/none/promote", "", "admin"},
 	{"POST /v1/cluster/nodes/{id}/demote", "/v1/cluster/nodes/none/demote", "", "admin"},
 	{"POST /v1/cluster/step-down", "", "", "admin"},
+	{"POST /v1/cluster/rotate", "", "", "admin"},
 	{"GET /v1/backup", "", "", "admin"},
 }
 

@@ -108,7 +108,7 @@ func (d directCaller) prepare(actor world.Actor, target, body string, pathValues
 		content: io.NopCloser(strings.NewReader(body)), contentLength: int64(len(body)),
 	}
 	if actor.Role != world.RoleNone {
-		token, err := MintToken(d.server.secret, actor, time.Hour)
+		token, err := MintToken(d.server.node.Keys().Current, actor, time.Hour)
 		if err != nil {
 			d.t.Fatal(err)
 		}

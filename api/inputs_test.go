@@ -98,7 +98,7 @@ func TestEveryInputAgainstEveryRoute(t *testing.T) {
 				ignored = append(ignored, name)
 			}
 		}
-		nothingToChange := strings.Contains(path, "/none") || path == "/v1/logins" || path == "/v1/cluster/step-down"
+		nothingToChange := strings.Contains(path, "/none") || path == "/v1/logins" || path == "/v1/cluster/step-down" || path == "/v1/cluster/rotate"
 		if status, _, body := send(ignored...); status >= 300 && !nothingToChange || strings.Contains(body, "cannot honour") {
 			t.Errorf("%s with %v gave %d %s", rule.route, ignored, status, body)
 		}

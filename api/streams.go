@@ -40,7 +40,7 @@ var keepAlive = groupOf()
 type stream struct {
 	*call
 	out responder
-	// open ends when the client leaves, the server stops, or the node stops following its cluster.
+	// open ends when the client leaves, the server stops, the node stops following its cluster, or the token's secret is retired.
 	open         context.Context
 	keepAliveDue *time.Ticker
 	showsMap     bool // so map_reads may close it
@@ -71,6 +71,9 @@ func (c *call) sendStream(a answer, out responder) error {
 	defer end()
 	defer context.AfterFunc(s.alive, end)()
 	defer context.AfterFunc(c.following, end)()
+	if c.signer != nil {
+		defer context.AfterFunc(c.signer.valid, end)()
+	}
 	st := &stream{call: c, out: out, open: open, keepAliveDue: time.NewTicker(keepAliveInterval)}
 	defer st.keepAliveDue.Stop()
 	if err := a.stream(st); err != nil && open.Err() == nil && world.AsRejection(err) == nil && !errors.Is(err, errReaderGone) {
@@ -94,7 +97,7 @@ func (st *stream) checkAllowed() error {
 	if st.following.Err() != nil {
 		return whyNotFollowing(st.following)
 	}
-	if err := st.server.checkNotRevoked(st.grant); err != nil {
+	if err := cmp.Or(st.signer.check(), st.server.checkNotRevoked(st.grant)); err != nil {
 		return err
 	}
 	return st.server.withStore(func(store *projections.Store) error {
