@@ -36,6 +36,7 @@ func TestARevocationReachesOneHolderOnEveryNode(t *testing.T) {
 	t.Parallel()
 	first := serveNode(t, raftnode.Config{ID: "a"})
 	second := serveNode(t, raftnode.Config{ID: "b", Join: first.node.Cluster, NonVoter: true})
+	second.until(200, "nobody", "GET /readyz")
 	second.tokens = first.tokens
 	for _, who := range []string{"ada", "bo", "server", "auditor", "admin"} {
 		first.tokens[who] = first.token(who)
