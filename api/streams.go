@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
@@ -44,6 +45,8 @@ type stream struct {
 	open         context.Context
 	keepAliveDue *time.Ticker
 	showsMap     bool // so map_reads may close it
+	// latest is the grant of a socket's newest token, and nil over HTTP. A stream lives on under its caller's renewed token.
+	latest *atomic.Pointer[grant]
 }
 
 // sendStream sends an answer's headers and then its events. It returns an error only if it has sent nothing.
@@ -96,6 +99,11 @@ func (st *stream) checkAllowed() error {
 	// The context open ends a moment later, and nothing may go out in between.
 	if st.following.Err() != nil {
 		return whyNotFollowing(st.following)
+	}
+	if st.latest != nil {
+		if renewed := st.latest.Load(); renewed.actor == st.actor {
+			st.grant = *renewed
+		}
 	}
 	if err := cmp.Or(st.signer.check(), st.server.checkNotRevoked(st.grant)); err != nil {
 		return err
