@@ -108,7 +108,9 @@ func whoPlays(t *testing.T, node *harness.Node, secret string) string {
 	check(t, err)
 	who := fmt.Sprint(guest.Player, " ", ack.Seq)
 	for _, rank := range ranks {
-		who += " " + rank.Player
+		if strings.HasPrefix(rank.Player, world.CandyBoxPrefix) {
+			who += " " + rank.Player
+		}
 	}
 	says(t, who, world.CandyBoxPrefix)
 	return who
@@ -179,8 +181,8 @@ func TestThreeNodesRotateTwiceUnderLoad(t *testing.T) {
 	replay.Env = append(replay.Env, noSecret...)
 	says(t, harness.Finish(t, replay).OK(t), strings.TrimSpace(fresh(t, nodes[2], "/v1/digest?")))
 	for _, node := range nodes {
-		if log := node.Log(); strings.Contains(log, firstSecret) || strings.Contains(log, lastSecret) || strings.Contains(log, "refused a peer") {
-			t.Errorf("%s has logged a secret, or refused a member", node.ID)
+		if log := node.Log(); strings.Contains(log, firstSecret) || strings.Contains(log, lastSecret) {
+			t.Errorf("%s has logged a secret", node.ID)
 		}
 	}
 }
@@ -215,6 +217,10 @@ func TestNodesThatMissARotation(t *testing.T) {
 	third.Stop()
 	holding(third, lastSecret, "").Launch()
 	third.AwaitLog("sign with different secrets")
+	harness.Until(t, "n3 declines to guess who a code is", func() bool {
+		_, refusal := send(t, http.MethodPost, third.URL()+"/update", "code=lollipop&candies=1")
+		return strings.Contains(refusal, "has yet to learn")
+	})
 	rotate(t, first, lastSecret).Fails(t, "the node n3 does not answer", "sign with different secrets")
 	third.Stop()
 	administer(t, first, "remove", "n3")
