@@ -47,14 +47,14 @@ type options struct {
 	Players     int `group:"Sizes" default:"100000" help:"Players who report stats, each with a token of their own."`
 	Reports     int `group:"Sizes" default:"100" help:"Reports in each request of the row commands."`
 	Cities      int `group:"Sizes" default:"4000000" help:"Cities, and players, of the full world. Nearly full is 39/40 of that, nearly empty 1/100."`
-	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the row stalls. The owner who is erased there holds a tenth as many cities."`
+	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the rows stalls and ranks, and a tenth of the events in series. The owner who is erased in stalls holds a tenth as many cities."`
 	Records     int `group:"Sizes" default:"5000000" help:"Records in the large collection of the row pages. The small one has a thousandth."`
 	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the rows streams and players."`
 	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams are spread over."`
 
 	Cadastre string   `group:"Servers" xor:"build" type:"existingfile" placeholder:"PROGRAM" help:"The cadastre program. Without it, the checkout is built."`
 	Profile  string   `group:"Servers" xor:"build" type:"path" placeholder:"DIR" help:"Build Cadastre with a profiler, and save its CPU and heap profiles of each work here."`
-	Baseline string   `group:"Servers" type:"existingfile" placeholder:"PROGRAM" help:"Another cadastre program, for the row baseline."`
+	Baseline string   `group:"Servers" type:"existingfile" placeholder:"PROGRAM" help:"Another cadastre program, for the rows baseline and ranks."`
 	ServeArg []string `group:"Servers" sep:"none" placeholder:"ARG" help:"One more argument for cadastre serve; may be repeated."`
 	Dir      string   `group:"Servers" type:"existingdir" placeholder:"DIR" help:"Where the servers keep their data, on the disk to be measured. By default the temporary directory."`
 	World    string   `group:"Servers" type:"path" placeholder:"DIR" help:"Keep the full world here, on the same disk, as it is when filled. Later runs start from a copy."`

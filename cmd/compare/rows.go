@@ -33,6 +33,8 @@ var rows = []struct {
 	{"scale", "placements, edits and city reads, nearly full against nearly empty", (*lab).scaleRow},
 	{"crowded", "map reads across a full world while placements run", (*lab).crowdedRow},
 	{"stalls", "how long other writes wait beside the worst requests, an erasure and a new leaderboard", (*lab).stallsRow},
+	{"ranks", "any player's rank in a crowd, and reports there against another build", (*lab).ranksRow},
+	{"series", "a stat's total at a thousand times, over ten events for each of the crowd", (*lab).seriesRow},
 	{"baseline", "placements and reports, against another build of Cadastre", (*lab).baselineRow},
 	{"soak", "steady load, for memory and for stalls", (*lab).soakRow},
 }

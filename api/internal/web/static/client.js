@@ -44,7 +44,11 @@
  * @typedef {{after?: number, limit?: number, key?: string, player?: string, type?: string, collection?: string,
  *   record?: string, batch?: string}} EventFilter
  * @typedef {{seq: number, players: number, totals: Record<string, string>, derived: Record<string, number>}} Stats
- * @typedef {{rank: number, player: string, value: string}} LeaderboardEntry
+ * @typedef {{rank: number, player: string, name?: string, value: string}} LeaderboardEntry
+ * @typedef {{period?: string, of?: "players" | "clans", around?: string, after?: string, limit?: number}} RankingsQuery
+ * @typedef {{rank: number, player?: string, name?: string, clan?: string, value: string}} RankingEntry
+ * @typedef {{stat: string, period?: string, entries: RankingEntry[], next?: string}} Rankings
+ * @typedef {{time: string, total: string, players: number}} SeriesPoint
  * @typedef {{id: string, clan: string | null, banned: boolean, cities: string[], cities_hidden?: boolean, next?: string,
  *   stats: Record<string, string>}} Player
  * @typedef {Record<string, number | bigint | string | boolean>} Counters
@@ -305,6 +309,24 @@ export class Cadastre {
   async leaderboard(stat, { limit, signal } = {}) {
     const path = `/v1/leaderboards/${encodeURIComponent(stat)}`;
     return (await this.request("GET", path, { query: { limit }, signal })).entries;
+  }
+
+  /**
+   * Reads a page of any of a stat's leaderboards.
+   * @param {string} stat @param {Cancel & RankingsQuery} [options] @returns {Promise<Rankings>}
+   */
+  rankings(stat, { period, of, around, after, limit, signal } = {}) {
+    return this.request("GET", `/v1/leaderboards/${encodeURIComponent(stat)}`, { query: { period, of, around, after, limit }, signal });
+  }
+
+  /**
+   * Reads a stat's total over time. `step` is in seconds.
+   * @param {string} stat @param {Cancel & {from?: Date | string, to?: Date | string, step?: number}} [options]
+   * @returns {Promise<SeriesPoint[]>}
+   */
+  async series(stat, { from, to, step, signal } = {}) {
+    const [first, last] = [from, to].map((time) => (time instanceof Date ? time.toISOString() : time));
+    return (await this.request("GET", "/v1/stats/series", { query: { stat, from: first, to: last, step }, signal })).points;
   }
 
   /**

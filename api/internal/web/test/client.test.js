@@ -149,6 +149,11 @@ test("the stats are pushed, and ranked", async (t) => {
   await until(() => pushed.at(-1) === "3");
   assert.equal((await admin.stats()).totals.fame, "3");
   assert.deepEqual((await admin.leaderboard("fame", { limit: 1 }))[0], { rank: 1, player: "star", value: "3" });
+  assert.deepEqual((await admin.rankings("fame", { around: "star", limit: 1 })).entries, [{ rank: 1, player: "star", value: "3" }]);
+  await assert.rejects(admin.rankings("fame", { of: "clans" }), { code: "not_found" });
+  const later = new Date(Date.now() + 60_000);
+  const points = await admin.series("fame", { from: later, to: later.toISOString(), step: 1 });
+  assert.deepEqual(points.map(({ time, total }) => [time, total]), [[later.toISOString(), (await admin.stats()).totals.fame]]);
 });
 
 test("a player keeps records, which a stranger cannot tell from none", async () => {
