@@ -77,7 +77,7 @@ func (h *handshake) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	buffered := newBufferedConn(conn, h.socket.hasRequests)
+	buffered := newBufferedConn(conn, h.socket.limits.write, h.socket.hasRequests)
 	h.socket.conn = buffered
 	return buffered, bufio.NewReadWriter(buffers.Reader, bufio.NewWriterSize(buffered, 256)), nil
 }

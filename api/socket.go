@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -31,15 +32,19 @@ const (
 	maxServerMessageBytes = max(maxCommandsBytes, maxGameBytes) + 2*maxHeaderBytes
 )
 
-// These are variables so that tests can lower them.
-var (
-	maxSockets     int64 = 50_000
-	socketPatience       = struct{ ping, write, drain time.Duration }{ping: keepAliveInterval, write: pieceTimeout, drain: 6 * time.Second}
-)
+// socketLimits are the limits that tests lower.
+type socketLimits struct {
+	sockets int64 // of a node
+	// ping is the time between pings, write bounds each write, and drain the wait for requests when the node leaves.
+	ping, write, drain time.Duration
+}
+
+var defaultSocketLimits = socketLimits{sockets: 50_000, ping: keepAliveInterval, write: pieceTimeout, drain: 6 * time.Second}
 
 // sockets is what all sockets of a server share.
 type sockets struct {
 	server *Server
+	limits socketLimits
 	router *socketRouter
 	slots  *semaphore.Weighted
 	count  prometheus.Gauge
@@ -52,7 +57,7 @@ type sockets struct {
 
 func newSockets(s *Server) *sockets {
 	all := &sockets{
-		server: s, router: newSocketRouter(s), slots: semaphore.NewWeighted(maxSockets),
+		server: s, limits: defaultSocketLimits, router: newSocketRouter(s), slots: semaphore.NewWeighted(defaultSocketLimits.sockets),
 		count:          prometheus.NewGauge(prometheus.GaugeOpts{Name: "cadastre_sockets", Help: "Sockets that are open."}),
 		observeOpening: s.metrics.observer(get, socketPath),
 	}
@@ -83,6 +88,7 @@ type socket struct {
 	requests atomic.Int32
 	// heard is set by each message, and stalled while the socket is not read for lack of room.
 	heard, stalled atomic.Bool
+	nextPing       *time.Timer
 
 	mu      sync.Mutex
 	calls   map[messageID]*socketCall // until just before their last message
@@ -104,7 +110,7 @@ func (k *socket) open(c *call, accept func() error) error {
 	case following.Err() != nil:
 		return whyNotFollowing(following)
 	case !k.slots.TryAcquire(1):
-		return world.Reject(world.Unavailable, "this node has its limit of %d sockets open", maxSockets)
+		return world.Reject(world.Unavailable, "this node has its limit of %d sockets open", k.limits.sockets)
 	}
 	// From the handshake on, the HTTP server's Shutdown no longer waits for the connection.
 	s.workers.Add(1)
@@ -132,7 +138,9 @@ func (k *socket) serve(following context.Context) {
 	k.ctx, k.hangUp = context.WithCancel(context.Background())
 	defer context.AfterFunc(k.server.alive, func() { k.leave(websocket.StatusGoingAway, errStopping) })()
 	defer context.AfterFunc(following, func() { k.leave(websocket.StatusTryAgainLater, whyNotFollowing(following)) })()
-	time.AfterFunc(socketPatience.ping, k.ping)
+	k.nextPing = time.AfterFunc(math.MaxInt64, k.ping) // started apart, because ping uses the field
+	k.nextPing.Reset(k.limits.ping)
+	defer k.nextPing.Stop()
 	for k.read() == nil {
 		k.heard.Store(true)
 	}
@@ -263,7 +271,7 @@ func (k *socket) endStreams(cause error) {
 
 // ping cuts a peer that shows no sign of life for a whole interval, and otherwise comes again.
 func (k *socket) ping() {
-	next := time.Now().Add(socketPatience.ping)
+	next := time.Now().Add(k.limits.ping)
 	ctx, cancel := context.WithDeadline(k.ctx, next)
 	defer cancel()
 	k.heard.Store(false)
@@ -271,7 +279,7 @@ func (k *socket) ping() {
 		k.cut()
 		return
 	}
-	time.AfterFunc(time.Until(next), k.ping)
+	k.nextPing.Reset(time.Until(next))
 }
 
 // leave ends the streams, lets the requests under way finish, and closes the socket.
@@ -280,7 +288,7 @@ func (k *socket) leave(status websocket.StatusCode, cause error) {
 	k.leaving = cause
 	k.mu.Unlock()
 	k.endStreams(cause)
-	cut := time.AfterFunc(socketPatience.drain, k.cut)
+	cut := time.AfterFunc(k.limits.drain, k.cut)
 	defer cut.Stop()
 	k.running.Wait()
 	cut.Reset(lastWriteTimeout) // the library would wait longer for the peer's reply

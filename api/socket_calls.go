@@ -183,13 +183,15 @@ func (c *socketCall) sendEvents(group *eventGroup) error {
 
 // runStream runs a stream that has been answered, and tells the client of its end.
 func (c *socketCall) runStream(st *stream, run func(*stream) error) error {
+	st.latest = &c.socket.caller
 	err := run(st)
 	cause := context.Cause(c.request.ctx)
 	if errors.Is(cause, errCancelled) {
 		c.finish(`,"end":true`, nil)
 		return err
 	}
-	why := cmp.Or(world.AsRejection(cause), world.AsRejection(err), &world.Rejection{Code: world.Unavailable, Detail: "the stream broke off; open it again from its last cursor"})
+	why := cmp.Or(world.AsRejection(cause), world.AsRejection(err), world.AsRejection(st.checkAllowed()),
+		&world.Rejection{Code: world.Unavailable, Detail: "the stream broke off; open it again from its last cursor"})
 	st.meta = metadata{}
 	a := st.refusal(why)
 	a.hasSeq = false // it would pass for a place to resume from

@@ -19,6 +19,7 @@ const (
 // to send, it holds neither a buffer nor a goroutine.
 type bufferedConn struct {
 	net.Conn
+	writeTimeout time.Duration
 	// moreIsComing reports whether other messages are likely to be ready in a moment.
 	moreIsComing func() bool
 
@@ -31,8 +32,8 @@ type bufferedConn struct {
 
 var unsentBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func newBufferedConn(conn net.Conn, moreIsComing func() bool) *bufferedConn {
-	c := &bufferedConn{Conn: conn, moreIsComing: moreIsComing}
+func newBufferedConn(conn net.Conn, writeTimeout time.Duration, moreIsComing func() bool) *bufferedConn {
+	c := &bufferedConn{Conn: conn, writeTimeout: writeTimeout, moreIsComing: moreIsComing}
 	c.progress.L = &c.mu
 	return c
 }
@@ -72,7 +73,7 @@ func (c *bufferedConn) flush() {
 		c.unsent = nil
 		c.progress.Broadcast()
 		if c.err == nil { // or else Close has set the last deadline
-			_ = c.SetWriteDeadline(time.Now().Add(socketPatience.write))
+			_ = c.SetWriteDeadline(time.Now().Add(c.writeTimeout))
 		}
 		c.mu.Unlock()
 		_, err := c.Conn.Write(*piece)
