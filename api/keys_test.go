@@ -64,3 +64,16 @@ func TestAServerWithASecretOfItsOwnTakesOnlyThatOne(t *testing.T) {
 	s.do("own", "POST "+oakford, `{"name":"Oakford"}`, "Idempotency-Key: k").is(201)
 	s.do("ada", "GET /v1/stats", "").is(401)
 }
+
+func TestALoginIsTheSamePlayerAfterARotation(t *testing.T) {
+	t.Parallel()
+	p := startProvider(t)
+	settings, err := world.ParseJSON([]byte(p.settings()))
+	check(t, err)
+	s := serveNode(t, raftnode.Config{OldSecret: oldSecret, Settings: settings})
+	player := s.keep("before", s.logIn("nobody", p.signIn("ada", "phone"), oldPhone))
+	s.do("admin", "POST /v1/cluster/rotate", "").is(200)
+	s.do("before", "GET /v1/stats", "").is(401)
+	s.keep("after", s.logIn("nobody", p.signIn("ada", "browser")).is(200, player))
+	s.do("after", "GET /v1/stats", "").is(200)
+}

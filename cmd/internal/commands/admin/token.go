@@ -19,7 +19,7 @@ type tokenCommand struct {
 }
 
 func (*tokenCommand) Help() string {
-	return `It needs the cluster's secret, and no running node. To revoke tokens, set tokens_not_before in the settings.
+	return `It needs the cluster's secret, and no running node. During a rotation, use the new secret once every node has it. To revoke tokens, set tokens_not_before in the settings.
 
 Examples:
 

@@ -11,7 +11,16 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
-const rotatingOrigin = "cadastre/test"
+const (
+	rotatingOrigin = "cadastre/test"
+	rotatedPath    = "testdata/rotated.jsonl" // a real export, which every later version must verify
+)
+
+func TestARealRotationVerifies(t *testing.T) {
+	var out strings.Builder
+	equal(t, "the error", new(verifyCommand).verify(t.Context(), reading(historyAt(rotatedPath).String()), &out), nil)
+	contains(t, out.String(), "Event 2 rotated the key, and the old key endorses the new")
+}
 
 func keyOf(seed byte) string { return sample().sign(rotatingOrigin, seed).heading().Key }
 
