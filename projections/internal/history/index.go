@@ -14,7 +14,7 @@ var Spacing = struct {
 	TimedFrame  world.Seq // the same for the frames that are found by time, of which a series reads a thousand
 	MapFrame    uint64    // changes of a map between two of its frames, on average
 	CityFrame   uint64    // revisions of a city or a record between two of its frames
-}{Run: 1 << 16, Scan: 512, TotalsFrame: 1024, TimedFrame: 64, MapFrame: 1024, CityFrame: 64}
+}{Run: 1 << 16, Scan: 512, TotalsFrame: 1024, TimedFrame: 32, MapFrame: 1024, CityFrame: 64}
 
 // Totals are the views of the settings and the totals. The index keeps frames of
 // their rows, and leaves it to the views to fold them.
@@ -142,7 +142,9 @@ func (r *run) addToTotals(e *world.Event) {
 		r.Put(rows.SeqKey(totalsFramePrefix, e.Seq), r.totals.Row())
 	}
 	if e.Seq%Spacing.TimedFrame == 0 {
-		r.Put(timedFrameKey(e.Time, e.Seq), r.totals.Row())
+		if row := r.totals.Row(); e.Seq%timedSpacing(len(row)) == 0 {
+			r.Put(timedFrameKey(e.Time, e.Seq), row)
+		}
 	}
 }
 

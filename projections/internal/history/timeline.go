@@ -15,6 +15,10 @@ func timedFrameKey(time world.Time, seq world.Seq) string {
 	return rows.SeqKey(timedFramePrefix+rows.Ordered(uint64(time^math.MinInt64)), seq)
 }
 
+// timedSpacing returns the events between two timed frames of a size. Large ones, of
+// a world with many stats, lie further apart, so that they add at most 16 bytes to an event.
+func timedSpacing(frameBytes int) world.Seq { return Spacing.TimedFrame * world.Seq(1+frameBytes/512) }
+
 // A Timeline takes the totals forwards from one time to another. It jumps to the last
 // timed frame before each, and folds the few events from there.
 type Timeline struct {
@@ -47,12 +51,14 @@ func (t *Timeline) MoveTo(time world.Time) {
 	if time < t.nextTime || t.at == t.upTo || t.reader.Err() != nil {
 		return
 	}
+	frameBytes := 0
 	if t.frames.SeekLT([]byte(timedFrameKey(time, never))) {
 		key := t.frames.Key()
+		frameBytes = len(t.frames.Value())
 		t.jump(world.Seq(rows.Unordered(string(key[len(key)-8:]))), string(t.frames.Value()))
 	}
 	t.reader.Fail(t.frames.Error())
-	if t.foldUpTo(time, t.at+Spacing.TimedFrame) {
+	if t.foldUpTo(time, t.at+timedSpacing(frameBytes)) {
 		return
 	}
 	// There is no timed frame here: the index has not come this far, or the first release made it.
