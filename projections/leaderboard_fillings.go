@@ -74,10 +74,10 @@ func (s *State) advanceFilling(step *world.LeaderboardFilled) {
 	reached := func(player world.PlayerID) bool { return player <= step.Through }
 	switch {
 	case !s.isFilling(filling):
-	case step.Clans:
+	case step.Clans && s.settings.Stats[step.Stat].Clans:
 		boards := s.sumBoards(stat)
 		s.eachUnbanned(s.filledThrough(filling), reached, func(m world.Membership, share Share) { s.addToClan(boards, m, share, +1) })
-	case s.settings.Stats[step.Stat].Leaderboard:
+	case !step.Clans && s.settings.Stats[step.Stat].Leaderboard:
 		s.eachUnbanned(s.filledThrough(filling), reached, func(m world.Membership, share Share) { s.rank(m.Player, share, []int{stat}, +1) })
 	}
 	s.putFilling(filling)
