@@ -107,7 +107,11 @@ func TestARankReadsFewRowsWhateverTheTies(t *testing.T) {
 		}
 		// This is what the background does, if it has not ended yet.
 		for again := true; again; {
-			store.check(store.Read(func(v *View) error { again = store.counts.Split(v.rows.Source(), v.seq) || store.splitting.Load(); return nil }))
+			store.check(store.Read(func(v *View) error {
+				running := store.splitting.Load()
+				again = store.counts.Split(v.rows.Source(), v.seq) || running
+				return nil
+			}))
 		}
 		for player := 0; player < players; player += 37 {
 			if _, read := store.rowsReadFor(world.PlayerID(fmt.Sprint("p", player))); read > 2*4*ranks.Spacing.Lines+6 {
