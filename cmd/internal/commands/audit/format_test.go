@@ -29,7 +29,7 @@ func TestTheDocsSufficeToVerifyAnExport(t *testing.T) {
 	compiler := protocompile.Compiler{Resolver: &protocompile.SourceResolver{ImportPaths: []string{"../../../../docs"}}}
 	messages := must(compiler.Compile(t.Context(), "event.proto"))[0].Messages()
 	types := map[string]bool{}
-	for _, path := range append(must(filepath.Glob("../../tests/compat/testdata/fixtures/*/history.jsonl")), samplePath) {
+	for _, path := range append(must(filepath.Glob("../../tests/compat/testdata/fixtures/*/history.jsonl")), samplePath, rotatedPath) {
 		verifyByTheDocs(t, messages, historyAt(path), types)
 	}
 	equal(t, "the types in the exports", slices.Sorted(maps.Keys(types)), world.EventTypes())
