@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"net/http"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -95,19 +94,13 @@ func readRecord(c *call) (answer, error) {
 	var page projections.Page
 	var withACL bool
 	c.meta.variesByCaller = true
-	if err := c.store.Read(func(v *projections.View) error {
+	if err := c.store.Read(func(v *projections.View) (err error) {
 		c.setSeq(v.Seq())
-		collection, err := v.Settings().Collection(id.Collection)
-		if err := cmp.Or(err, id.Check()); err != nil {
-			return err
+		var record world.GameRecord
+		if record, withACL, err = v.GameRecordFor(c.actor, id); err == nil {
+			page = recordPage(&record, withACL, v.Seq())
 		}
-		record := v.GameRecord(id)
-		withACL = v.RecordRight(c.actor, &record) >= world.RightRead
-		if !record.Exists() || !withACL && collection.Read != world.ReadByAnyone {
-			return world.Reject(world.NotFound, "there is no record %q in %q", id.Key, id.Collection)
-		}
-		page = recordPage(&record, withACL, v.Seq())
-		return nil
+		return err
 	}); err != nil {
 		return answer{}, err
 	}
@@ -153,12 +146,9 @@ func listRecords(c *call) (answer, error) {
 	c.meta.variesByCaller = true
 	err := c.store.Read(func(v *projections.View) error {
 		c.setSeq(v.Seq())
-		collection, err := v.Settings().Collection(wanted.Collection)
-		if err == nil && collection.Read != world.ReadByAnyone && !staff.has(c.actor.Role) {
-			wanted, err = ownRecords(c.actor, wanted)
-		}
+		allowed, err := v.RecordRangeFor(c.actor, wanted)
 		if err == nil {
-			body, err = recordsPage(v, c.actor, wanted, limit)
+			body, err = recordsPage(v, c.actor, allowed, limit)
 		}
 		return err
 	})
@@ -167,25 +157,8 @@ func listRecords(c *call) (answer, error) {
 
 func (c *call) recordRange() (r world.RecordRange, err error) {
 	r = world.RecordRange{Collection: c.param("collection"), Prefix: c.query("prefix"), Owner: world.PlayerID(c.query("owner")), After: c.query("after")}
-	for _, name := range []string{"prefix", "after"} {
-		if text := c.query(name); len(text) > world.MaxRecordKeyBytes || !utf8.ValidString(text) {
-			return r, world.Reject(world.Invalid, "%s must be UTF-8 of at most %d bytes, as a key is", name, world.MaxRecordKeyBytes)
-		}
-	}
-	if r.Reverse, err = c.flag("reverse"); err == nil && r.Owner != "" {
-		err = r.Owner.Check()
-	}
+	r.Reverse, err = c.flag("reverse")
 	return r, err
-}
-
-// ownRecords narrows a range to the records of the player who asks. To find those that
-// an ACL shares with them, a list would have to pass over all that they may not see.
-func ownRecords(by world.Actor, r world.RecordRange) (world.RecordRange, error) {
-	if r.Owner != "" && by.Player() != "" && r.Owner != by.Player() {
-		return r, world.Reject(world.Forbidden, "in the collection %q a player lists only their own records", r.Collection)
-	}
-	r.Owner = by.Player()
-	return r, tokenHolders.check(by)
 }
 
 // recordsPage renders the first records of a range, all of which the actor may read.

@@ -1,8 +1,10 @@
 package projections
 
 import (
+	"cmp"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections/internal/digest"
@@ -74,6 +76,49 @@ func (s *State) CountGameRecords(owner world.PlayerID, collection string) int64 
 // actor. In a collection that anyone reads, all may see the record but for its ACL.
 func (s *State) RecordRight(by world.Actor, record *world.GameRecord) world.Right {
 	return s.right(by, record.Owner, record.ACL)
+}
+
+// GameRecordFor returns a record that the actor may read, and whether they may read its ACL.
+// One that they may not read gets the same rejection as one that does not exist.
+func (s *State) GameRecordFor(by world.Actor, id world.RecordID) (record world.GameRecord, withACL bool, err error) {
+	collection, err := s.Settings().Collection(id.Collection)
+	if err := cmp.Or(err, id.Check()); err != nil {
+		return record, false, err
+	}
+	record = s.GameRecord(id)
+	withACL = s.RecordRight(by, &record) >= world.RightRead
+	if !record.Exists() || !withACL && collection.Read != world.ReadByAnyone {
+		return world.GameRecord{}, false, world.Reject(world.NotFound, "there is no record %q in %q", id.Key, id.Collection)
+	}
+	return record, withACL, nil
+}
+
+// RecordRangeFor checks a range, and narrows it to what the actor may list. For a player that may be only their own
+// records: to find those that an ACL shares with them, a list would have to pass over all that they may not see.
+func (s *State) RecordRangeFor(by world.Actor, r world.RecordRange) (world.RecordRange, error) {
+	collection, err := s.Settings().Collection(r.Collection)
+	if r.Owner != "" {
+		err = cmp.Or(err, r.Owner.Check())
+	}
+	err = cmp.Or(err, checkKeyBound("prefix", r.Prefix), checkKeyBound("after", r.After))
+	readsAll := collection.Read == world.ReadByAnyone || s.right(by, "", world.ACL{}) >= world.RightRead
+	switch {
+	case err != nil, readsAll:
+		return r, err
+	case by.Player() == "":
+		return r, world.Reject(world.Unauthenticated, "a list of the collection %q needs a token, as not anyone may read it", r.Collection)
+	case r.Owner != "" && r.Owner != by.Player():
+		return r, world.Reject(world.Forbidden, "in the collection %q a player lists only their own records", r.Collection)
+	}
+	r.Owner = by.Player()
+	return r, nil
+}
+
+func checkKeyBound(name, text string) error {
+	if len(text) > world.MaxRecordKeyBytes || !utf8.ValidString(text) {
+		return world.Reject(world.Invalid, "%s must be UTF-8 of at most %d bytes, as a key is", name, world.MaxRecordKeyBytes)
+	}
+	return nil
 }
 
 // AppendGameRecord appends a record's view, with or without its ACL.

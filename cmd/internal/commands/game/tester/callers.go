@@ -10,6 +10,20 @@ import (
 	"example.com/cadastre/eventlog/world"
 )
 
+// The limits that the routes add to those of the rules.
+const (
+	maxArgsBytes  = 256 << 10
+	maxPageLength = 1000
+)
+
+// refusalOf makes a rejection one that a test may expect. Any other error stays as it is.
+func refusalOf(what string, err error) error {
+	if refused := world.AsRejection(err); refused != nil {
+		return &refusal{*refused, fmt.Sprintf("%s was refused: %s (%s)", what, refused.Detail, refused.Code)}
+	}
+	return err
+}
+
 // A caller is someone with a token.
 type caller struct {
 	*test
@@ -56,7 +70,11 @@ func (c caller) call(a arguments) (starlark.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("call: %w", err)
 	}
-	return c.submit(c.actor, &world.Call{Name: batch, Player: c.named, Args: text}, fmt.Sprintf("%s's call of %q", c.name(), batch))
+	what := fmt.Sprintf("%s's call of %q", c.name(), batch)
+	if len(text) > maxArgsBytes {
+		return nil, refusalOf(what, world.Reject(world.TooLarge, "its arguments have %d bytes; the limit is %d KiB", len(text), maxArgsBytes>>10))
+	}
+	return c.submit(c.actor, &world.Call{Name: batch, Player: c.named, Args: text}, what)
 }
 
 func (c caller) name() string {
@@ -65,10 +83,11 @@ func (c caller) name() string {
 
 // write submits a player's direct write, unless its arguments were wrong.
 func (c caller) write(a arguments, command world.Command, err error) (starlark.Value, error) {
+	what := c.name() + "'s " + a.method
 	if err != nil {
-		return nil, err
+		return nil, refusalOf(what, err)
 	}
-	return c.submit(c.actor, command, c.name()+"'s "+a.method)
+	return c.submit(c.actor, command, what)
 }
 
 func (c caller) place(a arguments) (starlark.Value, error) {
@@ -80,11 +99,15 @@ func (c caller) place(a arguments) (starlark.Value, error) {
 }
 
 func (c caller) edit(a arguments) (starlark.Value, error) {
-	var key, name string
-	var data, private jsonArgument
+	var key string
+	var name, data, private jsonArgument
 	err := a.unpack("key", &key, "name??", &name, "data??", &data, "private??", &private)
 	spot, badKey := world.ParseSpot(key)
-	return c.write(a, &world.Edit{Target: world.Target{Spot: spot}, Name: name, Data: data.JSON, Private: private.JSON}, cmp.Or(err, badKey))
+	edit := &world.Edit{Target: world.Target{Spot: spot}, Data: data.JSON, Private: private.JSON}
+	if err = cmp.Or(err, badKey); err == nil && name.JSON != "" {
+		err = cmp.Or(world.Unmarshal([]byte(name.JSON), &edit.Name), world.CheckCityName(edit.Name))
+	}
+	return c.write(a, edit, err)
 }
 
 func (c caller) remove(a arguments) (starlark.Value, error) {

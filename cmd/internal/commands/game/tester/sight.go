@@ -1,6 +1,7 @@
 package tester
 
 import (
+	"cmp"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -21,10 +22,7 @@ func (t *test) read(look func(*projections.View) (any, error)) (value starlark.V
 		}
 		return err
 	})
-	if refused := world.AsRejection(err); refused != nil {
-		return nil, &refusal{*refused, "the read was refused: " + refused.Detail + " (" + string(refused.Code) + ")"}
-	}
-	return value, err
+	return value, refusalOf("the read", err)
 }
 
 func (c caller) city(a arguments) (starlark.Value, error) {
@@ -33,8 +31,8 @@ func (c caller) city(a arguments) (starlark.Value, error) {
 		return nil, err
 	}
 	spot, err := world.ParseSpot(key)
-	if err != nil {
-		return nil, err
+	if err := cmp.Or(err, c.sandbox.Store().Settings().Grid.Check(spot.Key())); err != nil {
+		return nil, refusalOf("the read", err)
 	}
 	page, _, err := c.sandbox.Store().City(spot, c.actor)
 	if err != nil || page.Version == 0 {
@@ -81,44 +79,37 @@ func (c caller) record(a arguments) (starlark.Value, error) {
 		return nil, err
 	}
 	return c.read(func(v *projections.View) (any, error) {
-		collection, err := v.Settings().Collection(id.Collection)
-		record := v.GameRecord(id)
-		if !record.Exists() || collection.Read != world.ReadByAnyone && !c.mayRead(v, &record) {
-			return nil, err
+		record, withACL, err := v.GameRecordFor(c.actor, id)
+		if refused := world.AsRejection(err); refused != nil && refused.Code == world.NotFound {
+			return nil, nil
 		}
-		return c.recordView(v, &record), err
+		return world.JSON(projections.AppendGameRecord(nil, &record, withACL)), err
 	})
 }
 
 func (c caller) records(a arguments) (starlark.Value, error) {
 	var r world.RecordRange
 	var owner string
-	limit := -1
+	limit := maxPageLength
 	if err := a.unpack("collection", &r.Collection, "prefix??", &r.Prefix, "owner??", &owner, "reverse??", &r.Reverse, "after??", &r.After, "limit??", &limit); err != nil {
 		return nil, err
 	}
+	r.Owner = world.PlayerID(owner)
 	return c.read(func(v *projections.View) (any, error) {
-		collection, err := v.Settings().Collection(r.Collection)
-		if r.Owner = world.PlayerID(owner); err == nil && collection.Read != world.ReadByAnyone {
-			if r.Owner = c.actor.Player(); owner != "" && owner != c.actor.Name {
-				err = world.Reject(world.Forbidden, "in the collection %q a player lists only their own records", r.Collection)
-			}
+		if limit < 1 || limit > maxPageLength {
+			return nil, world.Reject(world.Invalid, "limit is %d; it must be from 1 to %d", limit, maxPageLength)
+		}
+		allowed, err := v.RecordRangeFor(c.actor, r)
+		if err != nil {
+			return nil, err
 		}
 		var views []world.JSON
-		for record := range v.GameRecords(r) {
+		for record := range v.GameRecords(allowed) {
 			if len(views) == limit {
 				break
 			}
-			views = append(views, c.recordView(v, &record))
+			views = append(views, world.JSON(projections.AppendGameRecord(nil, &record, v.RecordRight(c.actor, &record) >= world.RightRead)))
 		}
-		return views, err
+		return views, nil
 	})
-}
-
-func (c caller) mayRead(v *projections.View, record *world.GameRecord) bool {
-	return v.RecordRight(c.actor, record) >= world.RightRead
-}
-
-func (c caller) recordView(v *projections.View, record *world.GameRecord) world.JSON {
-	return world.JSON(projections.AppendGameRecord(nil, record, c.mayRead(v, record)))
 }

@@ -127,13 +127,24 @@ def test_players_write_under_the_settings(world):
     ada.add_stats({"score": 3})
     assert.eq([ada.cities(), ada.records("notes"), bo.stats("ada")], [[], [], {"score": 3}])
 
+def test_what_a_route_refuses_is_refused(world):
+    ada = world.player("ada")
+    assert.refused("too_large", ada.call, "tick", padding = "x" * 262144)
+    assert.refused("malformed", ada.place, "Mop", "Oakford")
+    assert.refused("invalid", ada.edit, ada.place("Map", "Oakford"), name = "")
+    assert.refused("malformed", ada.city, "Mop")
+    assert.refused("outside_grid", ada.city, "Map_99,99_0,0_0,0")
+    assert.refused("invalid", ada.record, "notes", "")
+    for bad in [{"limit": 0}, {"limit": 1001}, {"prefix": "x" * 257}]:
+        assert.refused("invalid", ada.records, "notes", **bad)
+
 def test_an_erasure_in_steps_is_complete(world):
     for n in range(300):
         world.put("log", str(n), {}, owner = "ada")
     world.erase("ada")
     assert.eq(world.records("log"), [])
 `})
-	if out != "" || tally != (Tally{Found: 10, Ran: 10}) {
+	if out != "" || tally != (Tally{Found: 11, Ran: 11}) {
 		t.Errorf("%+v\n%s", tally, out)
 	}
 }
