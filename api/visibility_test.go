@@ -275,3 +275,18 @@ func TestEveryRoleAgainstEveryWayToReadAPrivateStat(t *testing.T) {
 		t.Errorf("staff get the headers %v", whole.Header)
 	}
 }
+
+func TestTheRateLimitTellsAStrangerNothingOfASize(t *testing.T) {
+	t.Parallel()
+	s := serve(t, `{"writes_per_second":0.001,"collections":{"notes":{"player_writes":true}}}`)
+	full := `{"a":"` + strings.Repeat("x", 65500) + `"}`
+	s.do("server", "POST /v1/maps/Map_0,0_0,0_0,0", `{"name":"Oakford","private":`+full+`}`).is(201)
+	s.do("server", "PUT /v1/records/notes/k", `{"data":`+full+`}`).is(200)
+	for path, refusal := range map[string]int{"/v1/maps/Map_0,0_0,0_0,0": 403, "/v1/records/notes/k": 404} {
+		stranger := fmt.Sprint("stranger", refusal)
+		s.do(stranger, "PATCH "+path, strings.Repeat(" ", 254<<10-2)+"{}").is(refusal) // leaves two writes of the burst
+		s.do(stranger, "PATCH "+path, "{}").is(refusal)
+		s.do(stranger, "PATCH "+path, "{}").is(refusal)
+		s.do(stranger, "PATCH "+path, "{}").is(429)
+	}
+}

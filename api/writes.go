@@ -34,12 +34,13 @@ func (c *call) submit(command world.Command) (world.Result, error) {
 	ctx, limited := context.WithoutCancel(c.ctx), c.actor.Role == world.RolePlayer && c.store.Settings().WritesPerSecond > 0
 	// A script ends when its caller hangs up, unless that would spare a player the charge for what it wrote.
 	// A write in steps goes on without its caller, who only stops waiting.
-	if _, isScript := command.(*world.Call); isScript && !limited || c.route.takesSteps {
+	_, isScript := command.(*world.Call)
+	if isScript && !limited || c.route.takesSteps {
 		ctx = c.ctx
 	}
 	c.releaseStore() // a node that replaces its store waits for the holders
 	result, err := c.server.node.Submit(ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
-	if limited {
+	if limited && (isScript || !deniesAccess(result.Rejection)) {
 		c.chargeOutcome(result)
 	}
 	if result.Seq != 0 {
@@ -49,6 +50,11 @@ func (c *call) submit(command world.Command) (world.Result, error) {
 		err = result.Rejection
 	}
 	return result, err
+}
+
+// deniesAccess reports whether a refusal may be for a thing that is hidden from the caller. A charge by its size would give it away.
+func deniesAccess(refusal *world.Rejection) bool {
+	return refusal != nil && (refusal.Code == world.NotFound || refusal.Code == world.Forbidden)
 }
 
 // retryKey fingerprints the command and not the body, so a repeat may spell its
