@@ -77,7 +77,7 @@ func (l *linker) fetch(path string) (string, error) {
 	l.modules, l.bytes = l.modules+1, l.bytes+len(source)
 	switch {
 	case errors.Is(err, errStopped):
-		return "", errors.New("no such module came with the script; modules are deployed with a game's folder, and letter case counts")
+		return "", errors.New("no such module came with the script; a deploy sends the files directly in the folder lib, and letter case counts")
 	case l.modules > MaxScriptModules || l.bytes > MaxScriptModuleBytes:
 		return "", fmt.Errorf("a script may load %d modules, of %d MiB in all", MaxScriptModules, MaxScriptModuleBytes>>20)
 	}

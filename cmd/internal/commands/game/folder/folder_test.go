@@ -103,7 +103,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{strings.Repeat("a", 65) + ".star", run, "it must have 1 to 64"},
 		{"a.star.TXT", run, "a.star.TXT: an editor has added .txt"},
 		{"settings.json", "{\r\n  \"guests\": true,\r\n}", "settings.json:3:1: invalid character '}'"},
-		{"settings.json", "{\"guests\": true,\n \"guests\": false}", "settings.json:2:2: duplicate"},
+		{"settings.json", "{\"guests\": true,\n \"guests\": false}", `settings.json:2:2: "guests" is set a second time`},
 		{"settings.json", "[]", "settings.json:1:1: this must be one JSON object"},
 		{"settings.json", "", "settings.json:1:1: this must be one JSON object"},
 		{"README.md", "", "game holds no game"},

@@ -22,6 +22,9 @@ func parseSettings(file, text string) (Settings, error) {
 	s := Settings{file: file, text: text}
 	_, err := jsontext.AppendFormat(nil, []byte(text))
 	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is && strings.TrimSpace(text) != "" {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return s, fmt.Errorf("%s: %q is set a second time", s.position(int(syntax.ByteOffset)), syntax.JSONPointer.LastToken())
+		}
 		return s, fmt.Errorf("%s: %w; settings are plain JSON, with no comments and no comma after the last item", s.position(int(syntax.ByteOffset)), syntax.Err)
 	}
 	if s.Patch, err = world.ParseJSON([]byte(text)); err != nil || s.Patch[0] != '{' {
