@@ -59,7 +59,7 @@ func TestRecord(t *testing.T) {
 	dir, scratch := t.TempDir(), t.TempDir()
 	settings, earlier := filepath.Join(scratch, "settings.json"), filepath.Join(scratch, backupFile)
 	must(t, os.WriteFile(settings, []byte(storySettings), 0o600))
-	first := harness.Serve(t, "--config", settings)
+	first := serveAfterARotation(t, "--config", settings)
 	tell(t, first, "0")
 	tellOfPlayers(t, first, "0")
 	tellSequel(t, first, "0")
@@ -98,4 +98,16 @@ func TestRecord(t *testing.T) {
 		kept := fmt.Sprintf("testdata/fixtures/%03d", *record)
 		must(t, errors.Join(os.RemoveAll(kept), os.CopyFS(kept, os.DirFS(dir))))
 	}
+}
+
+// serveAfterARotation starts a world that was founded under another secret than harness.Secret.
+func serveAfterARotation(t *testing.T, args ...string) *harness.Node {
+	const former = "the secret under which the fixture's world began"
+	node := harness.NewNode(t, "n1", args...)
+	node.Env = []string{"CADASTRE_SECRET=" + former}
+	node.Start().Stop()
+	node.Env = []string{"CADASTRE_OLD_SECRET=" + former}
+	node.Start()
+	harness.Until(t, "the secret is rotated", func() bool { return node.Run("cluster", "rotate").Exit == 0 })
+	return node
 }
