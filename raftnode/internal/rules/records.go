@@ -50,10 +50,7 @@ func (t *turn) readRecord(id world.RecordID) world.GameRecord {
 
 func (t *turn) putRecord(c *world.PutRecord) error {
 	collection, err := t.writableCollection(c.RecordID)
-	if c.Data == "" || c.Data == world.Null {
-		err = cmp.Or(err, world.Reject(world.Invalid, "data must be a JSON object"))
-	}
-	if err := cmp.Or(err, c.Data.CheckObject("data"), c.Data.CheckSize("data")); err != nil {
+	if err := cmp.Or(err, checkRecordData(cmp.Or(c.Data, world.Null)), c.Data.CheckSize("data")); err != nil {
 		return err
 	}
 	before := t.readRecord(c.RecordID)
@@ -99,7 +96,7 @@ func (t *turn) playerMayPut(c *world.PutRecord, collection world.Collection, bef
 
 func (t *turn) patchRecord(c *world.PatchRecord) error {
 	record, err := t.targetRecord(c.RecordID, world.RightWrite)
-	if err = cmp.Or(err, c.Data.CheckObject("data")); err != nil || c.Data == "" {
+	if err = cmp.Or(err, checkRecordData(c.Data)); err != nil || c.Data == "" {
 		return err
 	}
 	if err := checkPatchedSize("data", record.Data, c.Data); err != nil {
@@ -108,6 +105,14 @@ func (t *turn) patchRecord(c *world.PatchRecord) error {
 	t.emit(&world.RecordEdited{OwnedRecord: ownedRecord(&record), PutAt: record.PutAt, Revision: record.Revision + 1}, world.Text{Data: c.Data})
 	t.chargeLogged(len(c.Key))
 	return nil
+}
+
+// checkRecordData refuses null, which as a patch would empty the record. Many encoders write a map that was never filled so.
+func checkRecordData(data world.JSON) error {
+	if data == world.Null {
+		return world.Reject(world.Invalid, "data must be a JSON object")
+	}
+	return data.CheckObject("data")
 }
 
 func (t *turn) deleteRecord(c *world.DeleteRecord) error {

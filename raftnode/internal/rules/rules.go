@@ -64,6 +64,10 @@ func (t *turn) answer(command world.Command) world.Result {
 func (t *turn) decide(command world.Command) (world.Result, error) {
 	r := ruleFor(command)
 	err := t.checkNotErasing(r, command)
+	if err != nil && !t.trusted() && !t.Erasing(t.actor.Player()) {
+		// That refusal names the owner of a city or a record, which may be hidden from this player.
+		err = cmp.Or(t.denial(r, command), err)
+	}
 	if t.stamp.Format.RefusesDotNames() {
 		// The check of names may add to the cost, so it runs after a refusal too.
 		err = cmp.Or(err, r.checkNewNames(t, command))
@@ -72,6 +76,18 @@ func (t *turn) decide(command world.Command) (world.Result, error) {
 		return world.Result{}, err
 	}
 	return r.decideCommand(t, command)
+}
+
+// denial returns the refusal of a command whose actor has no right to make it, and changes nothing.
+func (t *turn) denial(r anyRule, command world.Command) error {
+	trial := *t
+	trial.State = t.Fork()
+	_, err := r.decideCommand(&trial, command)
+	t.cost = trial.cost
+	if refusal := world.AsRejection(err); refusal != nil && (refusal.Code == world.NotFound || refusal.Code == world.Forbidden) {
+		return err
+	}
+	return nil
 }
 
 func about(spot world.Spot) world.Result { return world.Result{Key: spot.Key()} }

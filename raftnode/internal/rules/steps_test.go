@@ -226,6 +226,29 @@ func TestNothingIsWrittenByOrForAPlayerWhoIsBeingErased(t *testing.T) {
 	g.expect("", server, &world.Transfer{Target: his, Owner: "ada"})
 }
 
+func TestAnErasureShowsAStrangerNothingHidden(t *testing.T) {
+	g := newGame(t, `{"map_reads":"owners","collections":{"notes":{"player_writes":true}}}`)
+	bo, cy := world.PlayerID("bo").Actor(), world.PlayerID("cy").Actor()
+	city, note := world.Target{Spot: g.giveCities("ada", 600, "")}, world.RecordID{Collection: "notes", Key: "ada/1"}
+	shared := world.ACL{Manage: []world.Principal{"player:bo"}}
+	g.expect("", server, &world.SetACL{Target: city, ACL: shared})
+	g.expect("", server, &world.PutRecord{RecordID: note, Data: "{}", SetsOwner: true, Owner: "ada", ACL: &shared})
+	commands := []world.Command{
+		&world.Edit{Target: city, Name: "Again"}, &world.Remove{Target: city},
+		&world.PutRecord{RecordID: note, Data: "{}"}, &world.PatchRecord{RecordID: note, Data: "{}"}, &world.DeleteRecord{RecordID: note},
+		&world.Conditional{IfNoneMatch: world.Versions{Any: true}, Command: &world.DeleteRecord{RecordID: note}},
+	}
+	var usual []world.Rejection
+	for _, command := range commands {
+		usual = append(usual, *g.apply(cy, command).Rejection)
+	}
+	g.expect("", admin, erasureOf("ada"))
+	for i, command := range commands {
+		same(t, "a stranger's refusal", *g.apply(cy, command).Rejection, usual[i])
+		g.expect(world.Unavailable, bo, command)
+	}
+}
+
 func TestALeaderboardIsExactWhateverHappensWhileItFills(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
