@@ -52,9 +52,12 @@ type cluster struct {
 	nodes    []*harness.Node
 	ever     []*harness.Node
 	// urls mirrors nodes, for the goroutines of clients.
-	urls  atomic.Pointer[[]string]
-	http  *http.Client
-	admin string // a token
+	urls atomic.Pointer[[]string]
+	http *http.Client
+	// sockets takes the place of http for half of the participants and watchers.
+	sockets     *sockets
+	overSockets *http.Client
+	admin       string // a token
 	// damaged is set while some node may be unable to read its own files.
 	damaged atomic.Bool
 }
@@ -68,6 +71,8 @@ func newPreparedCluster(t testing.TB, size int, flags []string, prepare func(*ha
 	transport := &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
 	t.Cleanup(transport.CloseIdleConnections)
 	c := &cluster{t: t, network: newNetwork(t), flags: flags, prepare: prepare, http: &http.Client{Transport: transport}, admin: harness.AdminToken(t)}
+	c.sockets = &sockets{ctx: t.Context()}
+	c.overSockets = &http.Client{Transport: c.sockets}
 	settings := filepath.Join(t.TempDir(), "settings.json")
 	must(t, os.WriteFile(settings, []byte(worldSettings), 0o600))
 	c.founding = []string{"--config", settings}
@@ -230,13 +235,18 @@ func (c *cluster) send(node *harness.Node, method, path, body string, header htt
 // client returns a new client, which has seen nothing and so asks for no min_seq.
 // It is a patient admin unless the options say otherwise.
 func (c *cluster) client(options client.Options) *client.Client {
-	options.HTTPClient = c.http
+	options.HTTPClient = cmp.Or(options.HTTPClient, c.http)
 	options.Token, options.RetryFor = cmp.Or(options.Token, c.admin), cmp.Or(options.RetryFor, harness.Patience)
 	made, err := client.New(options)
 	if err != nil {
 		panic(err) // the URLs are the harness's
 	}
 	return made
+}
+
+// connection returns HTTP for an even number, and sockets for an odd one.
+func (c *cluster) connection(nth int) *http.Client {
+	return []*http.Client{c.http, c.overSockets}[nth%2]
 }
 
 // at returns an admin's client that tries the given nodes in turn.

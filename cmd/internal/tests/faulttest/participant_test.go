@@ -32,6 +32,12 @@ type participant struct {
 	reports     uint64
 }
 
+// client uses sockets for every other participant. Clusters have an odd size, so each node gets both kinds.
+func (p *participant) client(options client.Options) *client.Client {
+	options.HTTPClient = p.connection(p.home)
+	return p.game.client(options)
+}
+
 func (p *participant) takeTurn() {
 	if p.random.IntN(100) < p.tradesInHundred {
 		p.trade()

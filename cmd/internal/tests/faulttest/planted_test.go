@@ -110,7 +110,9 @@ func TestTheChecksCatchPlantedBugs(t *testing.T) {
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			c := newCluster(t, 1)
-			c.http.Transport = &liar{truth: c.http.Transport, requests: regexp.MustCompile(bug.requests), lie: bug.lie}
+			for _, way := range []*http.Client{c.http, c.overSockets} {
+				way.Transport = &liar{truth: way.Transport, requests: regexp.MustCompile(bug.requests), lie: bug.lie}
+			}
 			g := newGame(c)
 			g.start(*seed, 8, time.Microsecond)
 			harness.Until(t, "the game has gone on for a while", func() bool { return g.answered.Load() > 1000 })

@@ -126,6 +126,10 @@ func (r round) run(t *testing.T) counts {
 		{"faults that damage", n.damages}, {"repairs", int64(c.logged(repaired))}, {"exits on damage", n.exits},
 		{"operations answered", g.answered.Load()}, {"of them writes", g.written.Load()},
 		{"attempts repeated in doubt", g.repeated.Load()}, {"writes left in doubt", g.unknown.Load()}, {"events", int64(end.seq)},
+		{"answers over sockets", c.sockets.answers.Load()}, {"messages over sockets", c.sockets.messages.Load()},
+	}
+	if c.sockets.answers.Load() == 0 {
+		t.Error("no request was answered over a socket")
 	}
 	t.Logf("%d nodes, played for %.0f s and checked in %.0f s: %v", r.nodes, played.Seconds(), (time.Since(g.began) - played).Seconds(), counted)
 	return counted

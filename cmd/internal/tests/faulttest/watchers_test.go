@@ -73,9 +73,9 @@ func (w *watchers) followStats(ctx context.Context) {
 	}
 }
 
-// visitor gives up soon, for the nodes that it knows may all have been replaced.
+// visitor gives up soon, for the nodes that it knows may all have been replaced. Every other one uses a socket.
 func (w *watchers) visitor(nth int) *client.Client {
-	return w.client(client.Options{URLs: w.from(nth), RetryFor: attemptTimeout, AttemptTimeout: attemptTimeout})
+	return w.client(client.Options{URLs: w.from(nth), HTTPClient: w.connection(nth), RetryFor: attemptTimeout, AttemptTimeout: attemptTimeout})
 }
 
 func (w *watchers) take(err error, keep func()) (kept bool) {
