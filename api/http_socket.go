@@ -29,12 +29,10 @@ func (s *Server) addSocketRoute(router *echo.Echo) {
 func (all *sockets) upgrade(response *echo.Response, r *http.Request) {
 	k := &socket{sockets: all, peer: r.RemoteAddr}
 	k.headers = map[string][]string{"Authorization": r.Header["Authorization"], "X-Forwarded-For": r.Header["X-Forwarded-For"]}
-	opening := *all.opening
-	opening.handler = func(c *call) (answer, error) {
+	opening := all.opening.handledBy(func(c *call) (answer, error) {
 		return answer{status: http.StatusSwitchingProtocols}, k.open(c, func() error { return k.accept(response.Writer, r) })
-	}
-	e := endpoint{all.server, &opening, all.observeOpening}
-	_ = e.serve(&request{ctx: r.Context(), method: r.Method, rawQuery: r.URL.RawQuery, headers: r.Header, peer: r.RemoteAddr}, upgradeResponder{httpResponder{response}})
+	})
+	_ = opening.serve(&request{ctx: r.Context(), method: r.Method, rawQuery: r.URL.RawQuery, headers: r.Header, peer: r.RemoteAddr}, upgradeResponder{httpResponder{response}})
 }
 
 // An upgradeResponder sends only refusals. The library has answered a handshake that succeeded.

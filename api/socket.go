@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -48,24 +47,27 @@ type sockets struct {
 	router *socketRouter
 	slots  *semaphore.Weighted
 	count  prometheus.Gauge
-	// opening is the route of the handshake, less its handler.
-	opening        *route
-	observeOpening func(status int, took time.Duration)
-	// signIn checks the token of a message.
-	signIn *endpoint
+	// These stand for the handshake and for a token message. Each use gives them a handler.
+	opening, signIn *endpoint
 }
 
 func newSockets(s *Server) *sockets {
 	all := &sockets{
 		server: s, limits: defaultSocketLimits, router: newSocketRouter(s), slots: semaphore.NewWeighted(defaultSocketLimits.sockets),
-		count:          prometheus.NewGauge(prometheus.GaugeOpts{Name: "cadastre_sockets", Help: "Sockets that are open."}),
-		observeOpening: s.metrics.observer(get, socketPath),
+		count: prometheus.NewGauge(prometheus.GaugeOpts{Name: "cadastre_sockets", Help: "Sockets that are open."}),
 	}
 	s.metrics.registry.MustRegister(all.count)
 	in := refusing("ticket token").advising("ticket", sendToken).advising("token", sendToken).honouring(freshness)
-	all.opening = &route{method: get, path: socketPath, audience: anyone, inputs: in}
-	all.signIn = s.endpoint(&route{method: "TOKEN", path: socketPath, audience: audience{roles: anyone.roles, anyCondition: true}, inputs: in, handler: signIn})
+	all.opening = s.endpoint(&route{method: get, path: socketPath, audience: anyone, inputs: in})
+	all.signIn = s.endpoint(&route{method: "TOKEN", path: socketPath, audience: audience{roles: anyone.roles, anyCondition: true}, inputs: in})
 	return all
+}
+
+// handledBy returns a copy of the endpoint with that handler.
+func (e *endpoint) handledBy(handler handler) *endpoint {
+	r := *e.route
+	r.handler = handler
+	return &endpoint{e.server, &r, e.observe}
 }
 
 const sendToken = `send {"id":1,"token":"…"} as the first message`
@@ -220,43 +222,9 @@ func (k *socket) act(m *message, size int, refused error) {
 
 // refuse answers a message that reached no endpoint.
 func (k *socket) refuse(id messageID, err error) {
-	refused := call{request: request{ctx: k.ctx}, server: k.server, route: k.opening}
+	refused := call{request: request{ctx: k.ctx}, server: k.server, route: k.opening.route}
 	a := refused.refusal(err)
 	k.sendAnswer(id, "", &a)
-}
-
-// setToken changes who the later requests come from. A bad token stays in
-// force, so that they are refused, and are not taken for an anonymous caller's.
-func (k *socket) setToken(m *message) {
-	k.headers = map[string][]string{"X-Forwarded-For": k.headers["X-Forwarded-For"]}
-	if m.token != "" {
-		k.headers["Authorization"] = []string{"Bearer " + m.token}
-	}
-	check := &tokenCheck{}
-	_ = k.signIn.serve(&request{ctx: context.WithValue(k.ctx, tokenCheckKey{}, check), method: get, headers: k.headers, peer: k.peer}, check)
-	if former := k.caller.Swap(&check.grant); former.actor != check.grant.actor || check.answer.status != http.StatusOK {
-		k.endStreams(world.Reject(world.Unauthenticated, "the socket's token is no longer that of the caller who opened the stream"))
-	}
-	if check.answer.status == http.StatusOK {
-		check.answer.metadata = metadata{}
-	}
-	k.sendAnswer(m.id, "", &check.answer)
-}
-
-// A tokenCheck collects what the endpoint signIn makes of a token.
-type tokenCheck struct {
-	responder // nil: the answer is neither a download nor a stream
-	grant     grant
-	answer    answer
-}
-
-type tokenCheckKey struct{}
-
-func (t *tokenCheck) send(a answer) { t.answer = a }
-
-func signIn(c *call) (answer, error) {
-	c.ctx.Value(tokenCheckKey{}).(*tokenCheck).grant = c.grant
-	return answer{status: http.StatusOK}, nil
 }
 
 func (k *socket) endStreams(cause error) {

@@ -41,6 +41,8 @@ type connection struct {
 	socket int
 	buffer []byte // the request, and then as much of the answer as has arrived
 	sentAt time.Time
+	// upgraded is nil while the connection speaks HTTP.
+	upgraded *socket
 }
 
 func dial(address netip.AddrPort) (*connection, error) {
@@ -59,30 +61,41 @@ func dial(address netip.AddrPort) (*connection, error) {
 
 func (c *connection) send(r request) error {
 	c.buffer = r.appendTo(c.buffer[:0])
-	c.sentAt = time.Now()
-	for rest := c.buffer; len(rest) > 0; {
+	err := c.write(c.buffer)
+	c.buffer = c.buffer[:0]
+	return err
+}
+
+func (c *connection) write(rest []byte) error {
+	for len(rest) > 0 {
 		written, err := unix.Write(c.socket, rest)
 		if err != nil {
 			return err
 		}
 		rest = rest[written:]
 	}
-	c.buffer = c.buffer[:0]
 	return nil
 }
 
 // receive reads once from a socket that is ready. The status is 0 until the answer is whole.
 func (c *connection) receive() (status int, body []byte, err error) {
+	if err := c.read(); err != nil {
+		return 0, nil, err
+	}
+	return parseAnswer(c.buffer)
+}
+
+func (c *connection) read() error {
 	c.buffer = slices.Grow(c.buffer, 16<<10)
 	read, err := unix.Read(c.socket, c.buffer[len(c.buffer):cap(c.buffer)])
 	if err != nil {
-		return 0, nil, err
+		return err
 	}
 	if read == 0 {
-		return 0, nil, errors.New("the server closed a connection")
+		return errors.New("the server closed a connection")
 	}
 	c.buffer = c.buffer[:len(c.buffer)+read]
-	return parseAnswer(c.buffer)
+	return nil
 }
 
 func parseAnswer(answer []byte) (status int, body []byte, err error) {

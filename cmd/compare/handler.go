@@ -49,6 +49,7 @@ func (h *handler) routes() http.Handler {
 	routes.POST("/v1/maps/:key", h.place)
 	routes.POST("/v1/stats", h.report)
 	routes.GET("/v1/maps/:key", h.read)
+	routes.GET("/v1/socket", h.socket)
 	routes.GET("/cities", h.count)
 	return routes
 }

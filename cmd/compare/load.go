@@ -24,6 +24,7 @@ type load struct {
 	limit       int           // number at which to stop early, if not 0
 	duration    time.Duration // if 0, the lab's
 	connections int           // if 0, the lab's
+	inFlight    int           // requests on each connection, which is then a socket; if 0, it speaks HTTP
 	rate        float64       // requests a second; if 0, as fast as the answers come
 	// enough ends a load that has a rate early. What was due by then is still sent.
 	enough <-chan struct{}
@@ -92,7 +93,7 @@ type generator struct {
 	tally
 	poll        int
 	connections []*connection
-	idle        []*connection
+	idle        []*connection // each as often as it has room for a request
 	start       time.Time
 }
 
@@ -112,12 +113,19 @@ func generate(ctx context.Context, url string, run load) (_ tally, err error) {
 			return tally{}, err
 		}
 		defer unix.Close(c.socket)
+		if run.inFlight > 0 {
+			if err := c.upgrade(run.request(run.first).token); err != nil {
+				return tally{}, err
+			}
+		}
 		if err := unix.EpollCtl(g.poll, unix.EPOLL_CTL_ADD, c.socket, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}); err != nil {
 			return tally{}, err
 		}
 		g.connections = append(g.connections, c)
 	}
-	g.idle = slices.Clone(g.connections)
+	for _, c := range g.connections {
+		g.idle = append(g.idle, slices.Repeat([]*connection{c}, max(1, run.inFlight))...)
+	}
 
 	measure := startUsage()
 	g.start = time.Now()
@@ -143,7 +151,7 @@ func (g *generator) run(ctx context.Context) error {
 		if err := g.sendDue(); err != nil {
 			return err
 		}
-		if allIdle := len(g.idle) == len(g.connections); allIdle && g.isOver() {
+		if allIdle := len(g.idle) == len(g.connections)*max(1, g.inFlight); allIdle && g.isOver() {
 			return nil
 		} else if allIdle {
 			heard = time.Now()
@@ -170,33 +178,47 @@ func (g *generator) isOver() bool {
 	return g.limit > 0 && g.next >= g.limit || time.Since(g.start) >= g.duration
 }
 
-func (g *generator) sendDue() error {
-	for len(g.idle) > 0 && !g.isOver() && (g.rate == 0 || float64(g.next-g.first) <= g.rate*time.Since(g.start).Seconds()) {
-		c := g.idle[0] // All take turns, as a server closes a connection that sends nothing.
-		if err := c.send(g.request(g.next)); err != nil {
-			return err
-		}
+func (g *generator) isDue() bool {
+	return len(g.idle) > 0 && !g.isOver() && (g.rate == 0 || float64(g.next-g.first) <= g.rate*time.Since(g.start).Seconds())
+}
+
+func (g *generator) sendDue() (err error) {
+	for due := g.isDue(); due && err == nil; {
+		c, n, r := g.idle[0], g.next, g.request(g.next) // All take turns, as a server closes a connection that sends nothing.
+		at := time.Now()
 		if g.rate > 0 { // A stall counts for every request that it keeps from being sent.
-			c.sentAt = g.start.Add(time.Duration(float64(g.next-g.first) / g.rate * float64(time.Second)))
+			at = g.start.Add(time.Duration(float64(n-g.first) / g.rate * float64(time.Second)))
 		}
-		g.idle, g.next = g.idle[1:], g.next+1
+		g.idle, g.next = g.idle[1:], n+1
+		if due = g.isDue(); c.upgraded == nil {
+			err, c.sentAt = c.send(r), at
+			continue
+		}
+		c.upgraded.add(n, r, at)
+		if !due || g.idle[0] != c { // Requests that are ready together share a write.
+			err = c.flush()
+		}
 	}
-	return nil
+	return err
 }
 
 func (g *generator) receive(c *connection) error {
+	if c.upgraded != nil {
+		return c.receiveMessages(func(status int, text []byte, sentAt time.Time) { g.count(c, status, text, sentAt) })
+	}
 	status, body, err := c.receive()
-	switch {
-	case err != nil || status == 0:
-		return err
-	case status < 300:
+	if err == nil && status != 0 {
+		g.count(c, status, body, c.sentAt)
+	}
+	return err
+}
+
+func (g *generator) count(c *connection, status int, body []byte, sentAt time.Time) {
+	if 200 <= status && status < 300 {
 		g.succeeded++
-		g.latencies = append(g.latencies, float32(time.Since(c.sentAt))/float32(time.Microsecond))
-	default:
-		if g.refused++; g.refused == 1 {
-			g.firstRefusal = fmt.Sprintf("%d %.300s", status, body)
-		}
+		g.latencies = append(g.latencies, float32(time.Since(sentAt))/float32(time.Microsecond))
+	} else if g.refused++; g.refused == 1 {
+		g.firstRefusal = fmt.Sprintf("%d %.300s", status, body)
 	}
 	g.idle = append(g.idle, c)
-	return nil
 }

@@ -50,7 +50,8 @@ type options struct {
 	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the rows stalls and ranks, and a tenth of the events in series. The owner who is erased in stalls holds a tenth as many cities."`
 	Records     int `group:"Sizes" default:"5000000" help:"Records in the large collection of the row pages. The small one has a thousandth."`
 	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the rows streams and players."`
-	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams are spread over."`
+	Sockets     int `group:"Sizes" default:"15000" help:"Open sockets in the row sockets."`
+	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams and sockets are spread over."`
 
 	Cadastre string   `group:"Servers" xor:"build" type:"existingfile" placeholder:"PROGRAM" help:"The cadastre program. Without it, the checkout is built."`
 	Profile  string   `group:"Servers" xor:"build" type:"path" placeholder:"DIR" help:"Build Cadastre with a profiler, and save its CPU and heap profiles of each work here."`
@@ -81,8 +82,8 @@ func (o *options) Validate() error {
 		return fmt.Errorf("--records must be %d or more", 2*pageLength)
 	case o.Reports > 1000:
 		return errors.New("--reports must be at most 1000, which is all that /v1/commands takes")
-	case o.Watched > min(o.Streams, countries):
-		return fmt.Errorf("--watched must be at most --streams, and at most %d", countries)
+	case o.Watched > min(o.Streams, o.Sockets, countries):
+		return fmt.Errorf("--watched must be at most --streams and --sockets, and at most %d", countries)
 	}
 	return nil
 }

@@ -17,7 +17,9 @@ var rows = []struct {
 	{"place3", "placements on three nodes, against etcd on three", (*lab).placeOnThreeRow},
 	{"keys", "placements with idempotency keys", (*lab).keysRow},
 	{"stats", "reports of 20 counters, numbered by client and n", (*lab).statsRow},
-	{"commands", "the same reports through /v1/commands", (*lab).commandsRow},
+	{"socket", "placements over sockets, one at a time and 16 in flight, against bare Echo and Valkey", (*lab).socketRow},
+	{"reports", "the reports of the row stats, over sockets", (*lab).socketStatsRow},
+	{"commands", "the reports of the row stats, through /v1/commands", (*lab).commandsRow},
 	{"batches", "a batch of two reads and two edits, on unrelated cities", (*lab).batchesRow},
 	{"timers", "placements with 100,000 timers pending, against none", (*lab).timersRow},
 	{"records", "puts and patches of records, against edits of cities", (*lab).recordsRow},
@@ -26,6 +28,7 @@ var rows = []struct {
 	{"latency", "one connection, one placement at a time", (*lab).latencyRow},
 	{"streams", "memory for open streams, and the time to reach them", (*lab).streamsRow},
 	{"players", "the same for streams that each follow one player", (*lab).playerStreamsRow},
+	{"sockets", "memory and delays of sockets that each watch an area and report every 5 s", (*lab).socketsRow},
 	{"growth", "disk for a stat report, with its history", (*lab).growthRow},
 	{"footprint", "memory, restart time and disk of a full world", (*lab).footprintRow},
 	{"install", "time and memory for a new node to take the full world as a snapshot", (*lab).installRow},
@@ -55,8 +58,13 @@ func describeRows() (list string) {
 
 // placing has players claim chosen spots all over an empty world.
 func (l *lab) placing(s subject, place func(n int) request) entrant {
+	return l.placingBy(s, load{request: place})
+}
+
+func (l *lab) placingBy(s subject, placements load) entrant {
+	placements.limit = spots
 	return fresh(s, func(ctx context.Context, s server) (sample, error) {
-		run, err := l.warm(ctx, s, load{request: place, limit: spots})
+		run, err := l.warm(ctx, s, placements)
 		if err != nil {
 			return sample{}, err
 		}
@@ -87,11 +95,15 @@ func (l *lab) keysRow(ctx context.Context) error {
 // reporting has all players report in turn, that many to a request. Cadastre
 // first hears from each of them once, as it would have in a game under way.
 func (l *lab) reporting(s subject, report func(n int) request, each int) entrant {
+	return l.reportingBy(s, load{request: report}, each)
+}
+
+func (l *lab) reportingBy(s subject, reports load, each int) entrant {
 	return fresh(s, func(ctx context.Context, started server) (sample, error) {
-		run, err := l.warm(ctx, started, load{request: report})
+		run, err := l.warm(ctx, started, reports)
 		if everyone := (l.Players + each - 1) / each; err == nil && s.peer == "" && run.first < everyone {
 			var t tally
-			t, err = l.generate(ctx, started, load{request: report, first: run.first, limit: everyone, duration: startTimeout})
+			t, err = l.generate(ctx, started, load{request: reports.request, first: run.first, limit: everyone, duration: startTimeout})
 			run.first = t.next
 		}
 		if err != nil {

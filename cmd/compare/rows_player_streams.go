@@ -23,12 +23,13 @@ func (l *lab) playerStreamsRow(ctx context.Context) (err error) {
 		}
 	}
 	return l.measureStreams(ctx, "a placement to its owner", watchPlan{
-		open:   english.Sprint(l.Streams) + " streams of one player each",
-		topics: l.Streams,
-		rate:   ownedPlacementsPerSecond,
-		limit:  min(spots, ownedPlacementsPerSecond*(1+int(l.Duration.Seconds()))),
-		stream: func(i int) request {
-			return request{method: http.MethodGet, path: "/v1/players/" + player(i) + "/stream", token: tokens[i]}
+		open:    english.Sprint(l.Streams) + " streams of one player each",
+		topics:  l.Streams,
+		rate:    ownedPlacementsPerSecond,
+		limit:   min(spots, ownedPlacementsPerSecond*(1+int(l.Duration.Seconds()))),
+		streams: l.Streams,
+		watch: func(ctx context.Context, a *audience, url string, i int) error {
+			return a.watch(ctx, url, request{method: http.MethodGet, path: "/v1/players/" + player(i) + "/stream", token: tokens[i]})
 		},
 		place: func(n int) request {
 			body := `{"name":"City ` + strconv.Itoa(n) + `","owner":"` + player(n) + `","data":{"walls":1},"private":{"troops":40}}`

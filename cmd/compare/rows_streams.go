@@ -23,12 +23,13 @@ const (
 
 func (l *lab) streamsRow(ctx context.Context) error {
 	return l.measureStreams(ctx, "a placement to its watchers", watchPlan{
-		open:   fmt.Sprintf("%s streams over %d countries", english.Sprint(l.Streams), l.Watched),
-		topics: l.Watched,
-		rate:   watchedPlacementsPerSecond,
-		limit:  l.Watched * countrySide * countrySide,
-		stream: func(i int) request {
-			return request{method: http.MethodGet, path: mapsPath + parent(l.watchedSpot(i%l.Watched)) + "/stream", token: l.tokens.builder(i)}
+		open:    fmt.Sprintf("%s streams over %d countries", english.Sprint(l.Streams), l.Watched),
+		topics:  l.Watched,
+		rate:    watchedPlacementsPerSecond,
+		limit:   l.Watched * countrySide * countrySide,
+		streams: l.Streams,
+		watch: func(ctx context.Context, a *audience, url string, i int) error {
+			return a.watch(ctx, url, request{method: http.MethodGet, path: mapsPath + parent(l.watchedSpot(i%l.Watched)) + "/stream", token: l.tokens.builder(i)})
 		},
 		place: func(n int) request { return l.placeAt(l.watchedSpot(n), n) },
 	})
@@ -36,12 +37,15 @@ func (l *lab) streamsRow(ctx context.Context) error {
 
 // A watchPlan is many streams, and placements for them. Placement n goes to the streams n, n + topics, n + 2 × topics and so on.
 type watchPlan struct {
-	open   string // describes the streams
-	topics int
-	rate   float64 // placements a second
-	limit  int     // of placements
-	stream func(i int) request
-	place  func(n int) request
+	open     string // describes the streams
+	topics   int
+	rate     float64 // placements a second
+	limit    int     // of placements
+	streams  int
+	duration time.Duration // if 0, the lab's
+	// watch opens stream i, and tells the audience of its changes until ctx ends.
+	watch func(ctx context.Context, a *audience, url string, i int) error
+	place func(n int) request
 }
 
 func (l *lab) measureStreams(ctx context.Context, journey string, plan watchPlan) error {
@@ -83,15 +87,15 @@ func (l *lab) watchPlacements(ctx context.Context, c *cluster, plan watchPlan) (
 	a := &audience{start: time.Now(), sentAt: make([]atomic.Int64, plan.limit)}
 	var opening errgroup.Group
 	opening.SetLimit(parallelOpens)
-	for i := range l.Streams {
-		opening.Go(func() error { return a.watch(ctx, c.url(), plan.stream(i)) })
+	for i := range plan.streams {
+		opening.Go(func() error { return plan.watch(ctx, a, c.url(), i) })
 	}
 	if err := opening.Wait(); err != nil {
 		return delay, 0, fmt.Errorf("opening a stream: %w", err)
 	}
 	c.nodes[0].settle(ctx)
 
-	t, err := l.send(ctx, c, load{connections: trickleConnections, rate: plan.rate, limit: len(a.sentAt), request: func(n int) request {
+	t, err := l.send(ctx, c, load{connections: trickleConnections, rate: plan.rate, duration: plan.duration, limit: len(a.sentAt), request: func(n int) request {
 		a.sentAt[n].Store(int64(time.Since(a.start)))
 		return plan.place(n)
 	}})
@@ -100,7 +104,7 @@ func (l *lab) watchPlacements(ctx context.Context, c *cluster, plan watchPlan) (
 	}
 	due := 0
 	for n := range t.next {
-		due += (l.Streams - n%plan.topics + plan.topics - 1) / plan.topics
+		due += (plan.streams - n%plan.topics + plan.topics - 1) / plan.topics
 	}
 	patience, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
@@ -114,7 +118,7 @@ func (l *lab) watchPlacements(ctx context.Context, c *cluster, plan watchPlan) (
 	}
 	after, err := c.nodes[0].mebibytes("VmRSS")
 	delay = sample{Value: quantile(a.delivered(), 0.99).Seconds() * 1000, Usage: t.usage}
-	return delay, (after - before) * 1024 / float64(l.Streams), err
+	return delay, (after - before) * 1024 / float64(plan.streams), err
 }
 
 // watchedSpot takes the watched countries in turn, and the spots of each in order.

@@ -35,12 +35,14 @@ func spot(n int) string {
 }
 
 // spotInCountry numbers the countries, and the spots of each, row by row.
-func spotInCountry(country, within int) string {
+func spotInCountry(country, within int) string { return grid.Key(positionInCountry(country, within)) }
+
+func positionInCountry(country, within int) client.Position {
 	const countriesInRow = side / countrySide
-	return grid.Key(client.Position{
+	return client.Position{
 		X: country%countriesInRow*countrySide + within%countrySide,
 		Y: country/countriesInRow*countrySide + within/countrySide,
-	})
+	}
 }
 
 // settler is the n-th city of a filled world, which has a player of its own.
