@@ -2,9 +2,11 @@ package world
 
 import (
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/secure/precis"
+	"golang.org/x/text/unicode/norm"
 )
 
 func init() {
@@ -28,26 +30,40 @@ type SetName struct {
 	Key string
 }
 
+// blanks are drawn as nothing, though RFC 8266 lets them pass.
+const blanks = "\u2800\U00013441\U00013442\U00016fe4\U0001d159"
+
+var (
+	// Keyboards put a variation selector after many an emoji, and RFC 8266 refuses it.
+	withoutSelectors = strings.NewReplacer("\ufe0e", "", "\ufe0f", "")
+	// Case folding keeps the Turkish pairs of i apart from the others, and RFC 8266 allows joiners where they may not show.
+	withoutNearMisses = strings.NewReplacer("ı", "i", "i\u0307", "i", "\u200c", "", "\u200d", "")
+)
+
 // NewSetName returns the command for a name as a person typed it. The name is
 // tidied as a nickname of RFC 8266 is, and has no invisible character.
 func NewSetName(player PlayerID, typed string) (*SetName, error) {
+	typed = withoutSelectors.Replace(strings.TrimSpace(typed))
 	if err := checkLabel("name", typed); err != nil {
 		return nil, err
 	}
 	name, err := precis.Nickname.String(typed)
-	if err != nil {
+	if err != nil || strings.ContainsAny(name, blanks) || strings.TrimFunc(name, isMarkOrSpace) == "" {
 		return nil, Reject(Invalid, "the name %+q is blank, or holds a character that is invisible or unassigned", typed)
 	}
 	command := &SetName{Person{player}, name, NameKey(name)}
 	return command, command.Check()
 }
 
+func isMarkOrSpace(r rune) bool { return unicode.In(r, unicode.M, unicode.Z, unicode.Cf) }
+
 // NameKey returns what is left of a name, or of its beginning, without regard to case.
 func NameKey(name string) string {
+	name = withoutSelectors.Replace(name)
 	if tidy, err := precis.Nickname.CompareKey(name); err == nil {
 		name = tidy + name[len(strings.TrimRight(name, " ")):]
 	}
-	return cases.Fold().String(name)
+	return norm.NFC.String(withoutNearMisses.Replace(cases.Fold().String(name)))
 }
 
 // Check reports why the name cannot be anyone's.
