@@ -101,8 +101,14 @@ func TestNamesAreUniqueWithoutRegardToCase(t *testing.T) {
 	for _, same := range []string{"åsa straße", "ÅSA STRASSE", "A\u030asa Straße", "Åsa\u00a0Straße", "Åｓａ Straße"} {
 		name("bo", "bo", same).is(409, "name_taken")
 	}
-	for _, bad := range []string{"", "   ", "a\nb", "Åsa\u200b Straße", "\u202eÅsa", strings.Repeat("x", 65)} {
+	for _, bad := range []string{"", "   ", "a\nb", "Åsa\u200b Straße", "\u202eÅsa", "Åsa Straße\u2800", "\U0001d159", "\u0301", strings.Repeat("x", 65)} {
 		name("bo", "bo", bad).is(422)
+	}
+	for one, same := range map[string]string{
+		"yıldız": "YILDIZ", "istanbul": "İSTANBUL", "क्ष": "क्\u200dष", "I ❤\ufe0f u": "i ❤ U", "Cy\r\n": "cy",
+	} {
+		name("di", "di", one).is(200)
+		name("bo", "bo", same).is(409, "name_taken")
 	}
 	name("ada", "ada", "ÅSA Straße").is(200)
 	name("bo", "bo", "Åsalund <b>🐉").is(200)
@@ -227,6 +233,26 @@ func TestAnErasureCanTakeEverythingAndRunsTheGamesScript(t *testing.T) {
 
 	s.do("admin", "POST /v1/players/cy/erase", "").is(200, `"ok":true`)
 	s.do("cy", "GET /v1/players/cy", "").is(200, `"clan":"of cy"`, `"score":"11"`).lacks("Sir")
+}
+
+func TestAnErasureOnAnyNodeCallsTheBatchThatWasLastNamed(t *testing.T) {
+	t.Parallel()
+	leader := serveNode(t, raftnode.Config{ID: "a"})
+	replica := serveNode(t, raftnode.Config{ID: "b", Join: leader.node.Cluster, NonVoter: true})
+	replica.until(200, "nobody", "GET /readyz")
+	for i := range 10 {
+		leader.do("admin", "PATCH /v1/config", fmt.Sprintf(`{"on_erase":"b%d"}`, i)).is(200)
+		replica.do("admin", "POST /v1/players/ada/erase", "").is(200, fmt.Sprintf(`"batch":"b%d"`, i))
+	}
+}
+
+func TestARepeatedErasureDoesNotSayThatAReadOnlyBatchFailed(t *testing.T) {
+	t.Parallel()
+	s := serve(t, `{"on_erase":"look"}`)
+	s.do("admin", "PUT /v1/batches/look?read_only=true", "def run(ctx, args):\n    return 1\n").is(200)
+	for range 2 {
+		s.do("admin", "POST /v1/players/ada/erase", "", "Idempotency-Key: a").is(200, `"ok":true`)
+	}
 }
 
 const raid = `

@@ -75,10 +75,7 @@ func erase(c *call) (answer, error) {
 // runOnErase calls the game's batch for the player, if it has one and the erasure has not begun.
 // An error means that the cluster could not decide the call, so the caller should try again.
 func (c *call) runOnErase(erasure *world.Erase, retry world.RetryKey) (*scriptOutcome, error) {
-	call := &world.Call{Name: c.store.Settings().OnErase, Player: erasure.Player, Args: `{"everything":false}`}
-	if call.Name == "" {
-		return nil, nil
-	}
+	call := &world.Call{Player: erasure.Player, Args: `{"everything":false}`}
 	if erasure.Everything {
 		call.Args = `{"everything":true}`
 	}
@@ -86,22 +83,24 @@ func (c *call) runOnErase(erasure *world.Erase, retry world.RetryKey) (*scriptOu
 	if retry.ID != "" {
 		request.Retry = world.RetryKey{ID: retry.ID + "+", Fingerprint: retry.Fingerprint}
 	}
-	var begun, repeated, ran bool
+	var begun, repeated, ran, readOnly bool
+	// The setting is read here too: an erasure cannot be undone, so a node that lags must not miss the batch.
 	err := c.readFromLeader(func(v *projections.View) {
 		now := max(v.Time(), world.TimeOf(time.Now()))
-		begun = v.Erasing(erasure.Player)
+		call.Name = v.Settings().OnErase
+		begun, readOnly = v.Erasing(erasure.Player), v.Batch(call.Name).ReadOnly
 		if retry.ID != "" {
 			_, repeated = v.Receipt(retry.ID, now)
 			_, ran = v.Receipt(request.Retry.ID, now)
 		}
 	})
 	switch {
-	case err != nil, begun && !repeated:
+	case err != nil, call.Name == "", begun && !repeated:
 		return nil, err
 	case repeated && ran:
 		return &scriptOutcome{Batch: call.Name, OK: true}, nil
-	case repeated: // To run it now could write for a player who is gone.
-		return &scriptOutcome{call.Name, false, world.BatchFailed, "the batch failed when this request was first made"}, nil
+	case repeated && !readOnly: // To run it now could write for a player who is gone. A read-only batch leaves no receipt.
+		return &scriptOutcome{call.Name, false, world.BatchFailed, "the batch failed, or was not called, when this request was first made"}, nil
 	}
 	result, err := c.server.node.Submit(c.ctx, request)
 	switch refusal := result.Rejection; {
