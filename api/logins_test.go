@@ -72,6 +72,16 @@ func TestAGuestLinksALoginAndMovesToANewPhone(t *testing.T) {
 	}
 }
 
+func TestATokenOfAnUnlinkedLoginCannotLockAGuestOut(t *testing.T) {
+	t.Parallel()
+	p := startProvider(t)
+	s := serve(t, p.settings())
+	guest := s.keep("unlinked", s.logIn("nobody", p.signIn("ada", "phone"), oldPhone))
+	s.do("admin", "DELETE /v1/players/"+guest+"/logins/idp", "").is(200)
+	s.do("unlinked", "DELETE /v1/players/"+guest+"/sessions?device=true", "").is(403, "linked login")
+	s.do("nobody", "POST /v1/guests", "{"+oldPhone+"}").is(200, guest)
+}
+
 func TestFirstLoginsThatRaceGetOnePlayer(t *testing.T) {
 	t.Parallel()
 	p := startProvider(t)

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections"
+	"example.com/cadastre/raftnode"
 )
 
 // What a player proved to get a token. One that a server or an operator minted has neither.
@@ -12,7 +14,10 @@ const (
 	viaLogin  = "login"
 )
 
-var errDeviceRetired = world.Reject(world.Unauthenticated, "this device secret has been retired; use a linked login")
+var (
+	errDeviceRetired = world.Reject(world.Unauthenticated, "this device secret has been retired; use a linked login")
+	errNoOtherWayIn  = world.Reject(world.Forbidden, "a player retires their device secret only with a token from a linked login, which shows that they keep a way in")
+)
 
 // checkNotRevoked refuses a grant whose holder's tokens have been revoked since. An open stream asks again before each write.
 func (s *Server) checkNotRevoked(g grant) error {
@@ -34,13 +39,32 @@ var _ = addRoute(del, "/v1/players/:id/sessions", accountManagers, keyedWrite.ho
 
 func revokePlayer(c *call) (answer, error) {
 	device := c.query("device")
-	switch {
-	case device != "" && device != "true" && device != "false":
+	if device != "" && device != "true" && device != "false" {
 		return answer{}, world.Reject(world.Invalid, "device is %.40q; it may be true or false", device)
-	case device == "true" && c.actor.Role == world.RolePlayer && c.via != viaLogin:
-		return answer{}, world.Reject(world.Forbidden, "a player retires their device secret only with a token from a linked login, which shows that they keep a way in")
+	}
+	if device == "true" && c.actor.Role == world.RolePlayer {
+		if err := c.checkKeepsLogin(); err != nil {
+			return answer{}, err
+		}
 	}
 	return c.writeFromPath(&world.RevokeTokens{Holder: c.person().Player.Actor(), Device: device == "true"})
+}
+
+// checkKeepsLogin refuses a player whose token did not come from a login, or whose logins have been unlinked since.
+func (c *call) checkKeepsLogin() (err error) {
+	if c.via != viaLogin {
+		return errNoOtherWayIn
+	}
+	c.releaseStore()
+	if c.store, err = c.server.node.Store(c.ctx, raftnode.Freshness{Linearizable: true}); err != nil {
+		return err
+	}
+	return c.store.Read(func(v *projections.View) error {
+		for range v.Logins(c.actor.Player()) {
+			return nil
+		}
+		return errNoOtherWayIn
+	})
 }
 
 var _ = addRoute(del, "/v1/staff/:member/sessions", admins, keyedWrite.andRefusing("device"), revokeStaff)
