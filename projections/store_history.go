@@ -71,7 +71,7 @@ func historyOf(snapshot *pebble.Snapshot) history.Reader {
 }
 
 func (s *Store) startHistory() {
-	s.history = history.StartWorker(history.Jobs{Committed: s.Seq, Advance: s.advanceHistory, Purge: s.purge, Logger: s.options.Logger})
+	s.history = history.StartWorker(history.Jobs{Committed: s.Seq, Advance: s.advanceHistory, Purge: s.purge, Logger: s.options.Logger, Fatal: s.options.Fatal})
 }
 
 // advanceHistory indexes one run of events, and removes the text that its erasures cover.

@@ -2,9 +2,11 @@ package history
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
@@ -36,6 +38,8 @@ type Jobs struct {
 	// Purge runs at the start, and then every purgeInterval.
 	Purge  func(context.Context) error
 	Logger *slog.Logger
+	// Fatal is told of a failure of the disk that Pebble has raised as a panic. It must not return.
+	Fatal func(error)
 }
 
 // A Worker keeps the index up with the log, in the background.
@@ -68,10 +72,21 @@ func (w *Worker) Stop() {
 
 // repeat goes on after a failure: the log and the views are sound without this work.
 func (w *Worker) repeat(ctx context.Context, job func(context.Context) error, pause func(context.Context)) {
+	defer w.onDiskPanic()
 	for ; ctx.Err() == nil; pause(ctx) {
 		if err := job(ctx); err != nil && ctx.Err() == nil {
 			w.jobs.Logger.Error("the history index cannot go on, and will try again", "error", err)
 		}
+	}
+}
+
+func (w *Worker) onDiskPanic() {
+	raised := recover()
+	if err, _ := raised.(error); errors.As(err, new(syscall.Errno)) {
+		w.jobs.Fatal(err)
+	}
+	if raised != nil {
+		panic(raised)
 	}
 }
 
