@@ -11,7 +11,7 @@ import (
 )
 
 type tokenCommand struct {
-	Role   string        `placeholder:"ROLE" help:"admin, server or auditor."`
+	Role   string        `placeholder:"ROLE" help:"admin, server, moderator or auditor."`
 	Name   string        `placeholder:"NAME" help:"Who holds that role, as the history will show it (default: cli)."`
 	Player string        `placeholder:"ID" help:"Mint this player's token, in place of a role's."`
 	TTL    time.Duration `name:"ttl" default:"24h" help:"How long the token lasts, as in 15m or 720h."`
@@ -19,7 +19,7 @@ type tokenCommand struct {
 }
 
 func (*tokenCommand) Help() string {
-	return `It needs the cluster's secret, and no running node. During a rotation, use the new secret once every node has it. To revoke tokens, set tokens_not_before in the settings.
+	return `It needs the cluster's secret, and no running node. During a rotation, use the new secret once every node has it. DELETE /v1/staff/ROLE:NAME/sessions revokes the tokens of one holder, and the setting tokens_not_before those of all.
 
 Examples:
 
@@ -45,7 +45,7 @@ func (c *tokenCommand) actor() (world.Actor, error) {
 	case c.Player == "":
 		role, err := world.ParseRole(c.Role)
 		if err != nil || role == world.RolePlayer {
-			return actor, errors.New("give --role admin, --role server, --role auditor or --player ID")
+			return actor, errors.New("give --role admin, --role server, --role moderator, --role auditor or --player ID")
 		}
 		actor = world.Actor{Role: role, Name: cmp.Or(c.Name, connect.OwnName)}
 	}
