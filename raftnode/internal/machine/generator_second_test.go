@@ -75,7 +75,12 @@ func (g generator) secondSettings() world.JSON {
 	collection := map[string]any{"read": oneOf(g, "acl", "anyone", "anyone", "owners"), "player_writes": !g.rarely(), "max_per_player": g.number()}
 	provider := map[string]any{"issuer": "https://id.example/" + strings.Repeat("a", g.near(2000, 4)), "audiences": slices.Repeat([]string{g.word(3)}, 1+g.near(15, 2))}
 	periods := oneOf(g, nil, []string{"day"}, []string{"month", "week", "day", "day"}, []string{"year"})
+	ranked := map[string]any{}
+	for i := range 1 + g.near(31, 2) {
+		ranked[fmt.Sprintf("s%04d", i)] = map[string]any{"periods": periods, "clans": !g.rarely()}
+	}
 	return g.stored(oneOf(g,
+		map[string]any{"stats": ranked},
 		map[string]any{"collections": many(world.MaxCollections, collection)},
 		map[string]any{"collections": map[string]any{"offers": oneOf[any](g, collection, nil)}},
 		map[string]any{"logins": many(world.MaxLogins, provider)},
