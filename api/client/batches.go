@@ -93,20 +93,20 @@ func (c *Client) DeleteBatch(ctx context.Context, name string, options ...CallOp
 	return call[Ack](ctx, c, newWrite(http.MethodDelete, route("/v1/batches/%s", name), nil, options...))
 }
 
-// Batch reads one batch, with its source. It needs the role server, auditor or admin.
+// Batch reads one batch, with its source. It needs the role server, auditor, moderator or admin.
 func (c *Client) Batch(ctx context.Context, name string, options ...CallOption) (Batch, error) {
 	batch, header, err := callWithHeader[Batch](ctx, c, newRead(route("/v1/batches/%s", name), nil, options...))
 	batch.ETag = header.Get("ETag")
 	return batch, err
 }
 
-// BatchModules reads the source of each module that a batch loads, by its path. It needs the role server, auditor or admin.
+// BatchModules reads the source of each module that a batch loads, by its path. It needs the role server, auditor, moderator or admin.
 func (c *Client) BatchModules(ctx context.Context, name string, options ...CallOption) (map[string]string, error) {
 	batch, err := call[struct{ Modules map[string]string }](ctx, c, newRead(route("/v1/batches/%s", name), nil, options...))
 	return batch.Modules, err
 }
 
-// Batches lists all batches by name. It needs the role server, auditor or admin.
+// Batches lists all batches by name. It needs the role server, auditor, moderator or admin.
 func (c *Client) Batches(ctx context.Context, options ...CallOption) ([]Batch, error) {
 	list, err := call[struct{ Batches []Batch }](ctx, c, newRead("/v1/batches", nil, options...))
 	return list.Batches, err

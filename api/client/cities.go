@@ -73,7 +73,7 @@ func (c *Client) City(ctx context.Context, key string, options ...CallOption) (C
 }
 
 // Cities yields every city, whole, as of one moment. It needs the role server,
-// auditor or admin. A moment cannot be resumed, so a lost connection ends it
+// auditor, moderator or admin. A moment cannot be resumed, so a lost connection ends it
 // with an error.
 func (c *Client) Cities(ctx context.Context, options ...CallOption) iter.Seq2[City, error] {
 	return func(yield func(City, error) bool) {

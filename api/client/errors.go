@@ -33,6 +33,8 @@ const (
 	ErrBatchFailed       Code = "batch_failed"
 	ErrRecordLimit       Code = "record_limit"
 	ErrUnknownCollection Code = "unknown_collection"
+	ErrNameTaken         Code = "name_taken"
+	ErrAlreadyLinked     Code = "already_linked"
 	// ErrUnavailable means that no node could serve the call. It had no effect.
 	ErrUnavailable Code = "unavailable"
 	ErrDiskFull    Code = "disk_full"

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// The calls here need an auditor's or an admin's token, but for the checkpoint and its key.
+// The calls here need the role auditor, moderator or admin, but for the checkpoint and its key.
 
 // At makes [Client.Map], [Client.City], [Client.Area], [Client.Player], [Client.PlayerCities], [Client.Record] or
 // [Client.Stats] read the view as it was after that event. Other reads fail with [ErrInvalid].
@@ -44,6 +44,16 @@ type Event struct {
 	// Collection and Record, which is the key, are set in the events of a record. So are Owner and From.
 	Collection string `json:"collection"`
 	Record     string `json:"record"`
+	// Provider is set in "login_linked" and "login_unlinked".
+	Provider string `json:"provider,omitzero"`
+	// Reason and Until are the terms in "player_banned" and "ban_changed".
+	Reason string    `json:"reason,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+	// Holder is whose tokens "tokens_revoked" ends, such as "player:ada". With Device it retires their device secret too.
+	Holder string `json:"holder,omitzero"`
+	Device bool   `json:"device,omitzero"`
+	// Everything is set in the events of an erasure that takes everything.
+	Everything bool `json:"everything,omitzero"`
 	// Batch is set in the events that a batch caused.
 	Batch string `json:"batch"`
 	// Erased means that the event had text, which is gone.

@@ -19,7 +19,11 @@ type Login struct {
 type Player struct {
 	ID     string `json:"id"`
 	Clan   string `json:"clan"` // empty for none
+	Name   string `json:"name,omitzero"`
 	Banned bool   `json:"banned"`
+	// BanReason and BannedUntil are shown only to that player and to staff. A ban without an end has the zero time.
+	BanReason   string    `json:"ban_reason,omitzero"`
+	BannedUntil time.Time `json:"banned_until,omitzero"`
 	// Stats has the private ones only for that player and for staff.
 	Stats map[string]Total `json:"stats"`
 	// Cursor is where [Client.PlayerChanges] carries on from this view.
@@ -68,7 +72,7 @@ func (c *Client) RemoveBuddy(ctx context.Context, player, buddy string, options 
 }
 
 // Ban refuses a player's writes and takes their share out of the statistics. It
-// needs the role admin.
+// needs the role moderator or admin.
 func (c *Client) Ban(ctx context.Context, player string, options ...CallOption) (Ack, error) {
 	return call[Ack](ctx, c, newWrite(http.MethodPut, route("/v1/players/%s/ban", player), nil, options...))
 }
@@ -78,7 +82,7 @@ func (c *Client) Unban(ctx context.Context, player string, options ...CallOption
 	return call[Ack](ctx, c, newWrite(http.MethodDelete, route("/v1/players/%s/ban", player), nil, options...))
 }
 
-// Erase removes a player's cities and timers, and erases their text from the
+// Erase removes a player's cities, records, timers and name, and erases their text from the
 // history for good. It needs the role admin. It returns once that is complete,
 // which for a large owner may be past [Options.AttemptTimeout].
 func (c *Client) Erase(ctx context.Context, player string, options ...CallOption) (Ack, error) {

@@ -44,7 +44,7 @@ type TimerFilter struct {
 }
 
 // Timers yields the pending timers and then those that have failed, each by due
-// time. It needs the role server, auditor or admin.
+// time. It needs the role server, auditor, moderator or admin.
 func (c *Client) Timers(ctx context.Context, filter TimerFilter, options ...CallOption) iter.Seq2[Timer, error] {
 	return func(yield func(Timer, error) bool) {
 		query := url.Values{}
