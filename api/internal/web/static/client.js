@@ -3,6 +3,7 @@
  * so that a game can import it from any node or keep a copy. In order, it holds:
  *
  * - Cadastre, the routes of the API as methods;
+ * - Session, a caller's token and its renewal;
  * - Connection, which makes requests and streams outlast a bad network;
  * - StatsTracker, which reports a game's counters exactly once;
  * - JSON that keeps every digit, and small helpers.
@@ -49,8 +50,10 @@
  * @typedef {{rank: number, player?: string, name?: string, clan?: string, value: string}} RankingEntry
  * @typedef {{stat: string, period?: string, entries: RankingEntry[], next?: string}} Rankings
  * @typedef {{time: string, total: string, players: number}} SeriesPoint
- * @typedef {{id: string, clan: string | null, banned: boolean, cities: string[], cities_hidden?: boolean, next?: string,
- *   stats: Record<string, string>}} Player
+ * @typedef {{id: string, name?: string, clan: string | null, banned: boolean, ban_reason?: string, banned_until?: string,
+ *   cities: string[], cities_hidden?: boolean, next?: string, stats: Record<string, string>}} Player
+ * @typedef {{provider: string, idToken: string}} Credentials `provider` is a name in the setting `logins`.
+ * @typedef {{batch: string, ok: boolean, code?: string, detail?: string}} ScriptOutcome
  * @typedef {Record<string, number | bigint | string | boolean>} Counters
  * @typedef {Pick<Storage, "getItem" | "setItem">} Store
  * @typedef {Record<string, string | number | boolean | undefined>} Query
@@ -59,8 +62,9 @@
  * @typedef {Cancel & {ifMatch?: string, ifAbsent?: boolean, idempotencyKey?: string | null}} WriteOptions
  *   `ifMatch` is a view's `etag`, and with `ifAbsent` a write only creates. The idempotency key is random unless
  *   given; null sends none.
- * @typedef {WriteOptions & {query?: Query, body?: unknown, fresh?: boolean}} RequestOptions
+ * @typedef {WriteOptions & {query?: Query, body?: unknown, fresh?: boolean, patient?: boolean}} RequestOptions
  *   With `fresh` a POST waits, as a read does, until its node has all that this client has seen.
+ *   With `patient` a try has no time limit.
  * @typedef {Cancel & {onStatus?: (status: "live" | "reconnecting") => void,
  *   onError?: (error: CadastreError) => void}} WatchOptions `onError` is called when a watch ends for good.
  * @typedef {{event: string, data: string, id: string}} ServerEvent
@@ -95,8 +99,8 @@ export class CadastreError extends Error {
 export class Cadastre {
   #connection;
   #storage;
-  /** @type {{token?: string, caller: ReturnType<typeof callerOf>}} A page asks who is playing at every change. */
-  #claims = { caller: null };
+  /** The game's own, which a guest's replaces for as long as the guest plays. */
+  #renewToken;
 
   /**
    * @param {object} options
@@ -107,46 +111,121 @@ export class Cadastre {
    * @param {number} [options.attempts] How often a request is tried.
    */
   constructor({ url, token, renewToken, storage = defaultStorage(), attempts = 6 }) {
-    this.#connection = new Connection(String(url).replace(/\/+$/, ""), attempts, token, renewToken);
+    this.#connection = new Connection(String(url).replace(/\/+$/, ""), attempts, new Session(token, renewToken));
     this.#storage = storage;
+    this.#renewToken = renewToken;
   }
 
   get token() {
-    return this.#connection.token;
+    return this.#connection.session.token;
   }
 
   set token(token) {
-    this.#connection.token = token;
+    const { session } = this.#connection;
+    if (session.isCallerOf(token)) session.token = token;
+    else this.#connection.session = new Session(token, session.renewToken);
   }
 
   /** Who the token says the caller is. Only the server can tell whether that is true. */
   get caller() {
-    if (this.#claims.token !== this.token) this.#claims = { token: this.token, caller: callerOf(this.token ?? "") };
-    return this.#claims.caller;
+    return this.#connection.session.caller;
   }
 
   /** Whether this storage has played as a guest before. */
   get hasGuest() {
-    return this.#storage.getItem(GUEST_STORAGE_KEY) !== null;
+    return Boolean(this.#storage.getItem(GUEST_STORAGE_KEY));
   }
 
   /**
-   * Plays as the guest that belongs to this storage, and renews its token from now on.
+   * Plays as the guest that belongs to this storage, and renews its token from now on. Once the
+   * guest's device secret is retired, this or the next request fails with the code "device_retired".
    * @returns {Promise<string>} The player's id.
    */
   async loginAsGuest() {
-    const device = this.#storage.getItem(GUEST_STORAGE_KEY) ?? randomID();
+    const device = this.#storage.getItem(GUEST_STORAGE_KEY) || randomID();
     this.#storage.setItem(GUEST_STORAGE_KEY, device);
-    const { url, attempts } = this.#connection;
-    // Logins are limited by address, so a reload reuses the token that it has.
-    const tokenKey = `${GUEST_STORAGE_KEY}:${url}`;
+    /** @param {string} token */
+    const keep = (token) => this.#storage.getItem(GUEST_STORAGE_KEY) === device && this.#storage.setItem(this.#guestTokenKey, token);
+    let retired = false;
     const login = async () => {
-      const { body } = await new Connection(url, attempts).send("POST", "/v1/guests", { body: { device }, idempotencyKey: null });
-      this.#storage.setItem(tokenKey, body.token);
-      return body.token;
+      if (!retired) {
+        try {
+          const token = await this.#getToken("/v1/guests", { device });
+          keep(token);
+          return token;
+        } catch (error) {
+          if (!(error instanceof CadastreError && error.status === 401)) throw error;
+          retired = true;
+          keep("");
+        }
+      }
+      throw new CadastreError(401, "device_retired", "this guest's device secret has been retired; use a linked login");
     };
-    this.token = this.#storage.getItem(tokenKey) ?? (await login());
-    this.#connection.renewToken = login;
+    // Logins are limited by address, so a reload reuses the token that it has.
+    return this.#playAs(this.#storage.getItem(this.#guestTokenKey) || (await login()), login);
+  }
+
+  /** Drops this storage's guest, so that `loginAsGuest` makes a new one. Unless a login is linked to it, it is lost for good. */
+  forgetGuest() {
+    this.#storage.setItem(GUEST_STORAGE_KEY, "");
+    this.#storage.setItem(this.#guestTokenKey, "");
+  }
+
+  /**
+   * Plays as the player of an OpenID Connect identity, which is a new player if the identity is new.
+   * Only the option `renewToken` renews this token.
+   * @param {Credentials} credentials @param {Cancel} [options] @returns {Promise<string>} The player's id.
+   */
+  async login({ provider, idToken }, { signal } = {}) {
+    return this.#playAs(await this.#getToken("/v1/logins", { provider, id_token: idToken }, signal), this.#renewToken);
+  }
+
+  /**
+   * Links an identity to this storage's guest, and logs in with it. If it is another player's, the code is "already_linked".
+   * @param {Credentials} credentials @param {Cancel} [options] @returns {Promise<string>} The guest's id.
+   */
+  async linkGuest({ provider, idToken }, { signal } = {}) {
+    const device = this.#storage.getItem(GUEST_STORAGE_KEY);
+    if (!device) throw new TypeError("linkGuest needs a guest: call loginAsGuest first");
+    const token = await this.#getToken("/v1/logins", { provider, id_token: idToken, device }, signal);
+    const { session } = this.#connection;
+    return this.#playAs(token, session.isCallerOf(token) ? session.renewToken : this.#renewToken);
+  }
+
+  /**
+   * Ends all of the caller's tokens, and leaves this client anonymous. `device` also retires their
+   * device secret for good, and needs a token from `login` or `linkGuest`.
+   * @param {WriteOptions & {device?: boolean}} [options] @returns {Promise<{seq: number}>}
+   */
+  async signOutEverywhere(options) {
+    const { session } = this.#connection;
+    if (session.caller?.role !== "player") throw new TypeError("signOutEverywhere needs a player: log in first");
+    const written = await this.revoke(session.caller.name, options);
+    if (session.isCallerOf(this.#storage.getItem(this.#guestTokenKey) ?? "")) {
+      if (options?.device) this.forgetGuest();
+      else this.#storage.setItem(this.#guestTokenKey, "");
+    }
+    if (this.#connection.session === session) this.#playAs(undefined, undefined);
+    return written;
+  }
+
+  get #guestTokenKey() {
+    return `${GUEST_STORAGE_KEY}:${this.#connection.url}`;
+  }
+
+  /**
+   * Asks with no token, since the present one may be refused.
+   * @param {string} path @param {Data} body @param {AbortSignal} [signal] @returns {Promise<string>}
+   */
+  async #getToken(path, body, signal) {
+    const anonymous = new Connection(this.#connection.url, this.#connection.attempts, new Session());
+    return (await anonymous.send("POST", path, { body, signal, idempotencyKey: null })).body.token;
+  }
+
+  /** @param {string | undefined} token @param {(() => Promise<string>) | undefined} renewToken */
+  #playAs(token, renewToken) {
+    this.token = token;
+    this.#connection.session.renewToken = renewToken;
     return this.caller?.name ?? "";
   }
 
@@ -284,7 +363,7 @@ export class Cadastre {
    * @returns {Promise<{seq: number, settings_changed: boolean, stored: string[], unchanged: string[]}>}
    */
   deployGame(game, options = {}) {
-    return this.request("POST", "/v1/game", { idempotencyKey: null, ...options, body: game });
+    return this.request("POST", "/v1/game", { idempotencyKey: null, ...options, body: game, patient: true });
   }
 
   /**
@@ -297,7 +376,91 @@ export class Cadastre {
 
   /** @param {string} id @param {ReadOptions & {after?: string}} [options] @returns {Promise<Player>} */
   player(id, { after, at, signal } = {}) {
-    return this.request("GET", `/v1/players/${encodeURIComponent(id)}`, { query: { after, at }, signal });
+    return this.request("GET", playerPath(id), { query: { after, at }, signal });
+  }
+
+  /**
+   * Reads a page of the players whose names begin so, without regard to case. If there are more, pass `next` as `after`.
+   * @param {string} name @param {Cancel & {after?: string, limit?: number}} [options]
+   * @returns {Promise<{players: {id: string, name: string}[], next?: string}>}
+   */
+  findPlayers(name, { after, limit, signal } = {}) {
+    return this.request("GET", "/v1/players", { query: { name, after, limit }, signal });
+  }
+
+  /** @param {string} id @param {string} name @param {WriteOptions} [options] @returns {Promise<{seq: number}>} */
+  setName(id, name, options) {
+    return this.request("PUT", `${playerPath(id)}/name`, { ...options, body: { name } });
+  }
+
+  /** @param {string} id @param {WriteOptions} [options] @returns {Promise<{seq: number}>} */
+  removeName(id, options) {
+    return this.request("DELETE", `${playerPath(id)}/name`, options);
+  }
+
+  /**
+   * Reads how a player can log in, for that player or staff.
+   * @param {string} id @param {Cancel} [options] @returns {Promise<{providers: string[], device_retired: boolean}>}
+   */
+  logins(id, options) {
+    return this.request("GET", `${playerPath(id)}/logins`, options);
+  }
+
+  /**
+   * Takes away a player's logins at one provider. It is for admins.
+   * @param {string} id @param {string} provider @param {WriteOptions} [options] @returns {Promise<{seq: number}>}
+   */
+  unlink(id, provider, options) {
+    return this.request("DELETE", `${playerPath(id)}/logins/${encodeURIComponent(provider)}`, options);
+  }
+
+  /**
+   * Ends all of a player's tokens so far. `device` also retires a guest's device secret for good.
+   * @param {string} id @param {WriteOptions & {device?: boolean}} [options] @returns {Promise<{seq: number}>}
+   */
+  revoke(id, { device, ...options } = {}) {
+    return this.request("DELETE", `${playerPath(id)}/sessions`, { ...options, query: { device } });
+  }
+
+  /**
+   * Reads what is held on a player, for that player or staff. Each item has one member, which says what it holds.
+   * @param {string} id @param {Cancel} [options] @returns {Promise<Data[]>}
+   */
+  exportPlayer(id, options) {
+    return this.request("GET", `${playerPath(id)}/export`, { ...options, patient: true });
+  }
+
+  /**
+   * Bans a player, or replaces the terms of their ban. It is for moderators and admins.
+   * @param {string} id @param {{reason?: string, until?: Date | string}} [terms] @param {WriteOptions} [options]
+   * @returns {Promise<{seq: number}>}
+   */
+  async ban(id, { reason, until } = {}, options = {}) {
+    // JSON makes null of an invalid date, which would be a ban without an end.
+    const body = { reason, until: until instanceof Date ? until.toISOString() : until };
+    return this.request("PUT", `${playerPath(id)}/ban`, { ...options, body });
+  }
+
+  /** @param {string} id @param {WriteOptions} [options] @returns {Promise<{seq: number}>} */
+  unban(id, options) {
+    return this.request("DELETE", `${playerPath(id)}/ban`, options);
+  }
+
+  /**
+   * Erases a player for good. It is for admins. The erasure has happened even if the batch of `on_erase` failed.
+   * @param {string} id @param {WriteOptions & {everything?: boolean}} [options]
+   * @returns {Promise<{seq: number, on_erase?: ScriptOutcome}>}
+   */
+  erase(id, { everything, ...options } = {}) {
+    return this.request("POST", `${playerPath(id)}/erase`, { ...options, body: { everything }, patient: true });
+  }
+
+  /**
+   * Makes a member the leader of their clan.
+   * @param {string} clan @param {string} player @param {WriteOptions} [options] @returns {Promise<{seq: number}>}
+   */
+  nameLeader(clan, player, options) {
+    return this.request("PUT", `/v1/clans/${encodeURIComponent(clan)}/leader`, { ...options, body: { player } });
   }
 
   /** @param {ReadOptions} [options] @returns {Promise<Stats>} */
@@ -369,7 +532,7 @@ export class Cadastre {
    * @returns {() => void} Ends the watch.
    */
   watchPlayer(id, options) {
-    const path = `/v1/players/${encodeURIComponent(id)}`;
+    const path = playerPath(id);
     return this.#watchChanges(path, `${path}/stream`, options, (body) => body);
   }
 
@@ -416,14 +579,14 @@ export class Cadastre {
   }
 
   /**
-   * Reports how the game's counters change, until the tracker is stopped. Log in as a player first.
+   * Reports how the game's counters change, until the tracker is stopped or another caller logs in. Log in as a player first.
    * @param {() => Counters} readCounters @param {TrackerOptions} [options]
    */
   trackStats(readCounters, options = {}) {
     const caller = this.caller;
     if (caller?.role !== "player") throw new TypeError("trackStats needs a player: log in first");
     const key = `cadastre:stats:${caller.name}/${options.name ?? ""}`;
-    return new StatsTracker(this, this.#storage, key, readCounters, options);
+    return new StatsTracker(this, caller.name, this.#storage, key, readCounters, options);
   }
 
   /** @param {string} path @param {ReadOptions} [options] */
@@ -442,6 +605,11 @@ function callerOf(token) {
   } catch {
     return null;
   }
+}
+
+/** @param {string} id */
+function playerPath(id) {
+  return `/v1/players/${encodeURIComponent(id)}`;
 }
 
 /** @param {string} key */
@@ -467,6 +635,46 @@ function stamped(view, headers) {
   return { ...view, etag: headers.get("ETag") ?? "", seq: Number(headers.get("Cadastre-Seq")) };
 }
 
+/** One caller's token. A request keeps the session that it began with, so no retry is made in another's name. */
+class Session {
+  /** @type {{token?: string, caller: ReturnType<typeof callerOf>}} A page asks who is playing at every change. */
+  #claims = { caller: null };
+  /** @type {Promise<void> | undefined} */
+  #renewal;
+
+  /** @param {string} [token] @param {() => Promise<string>} [renewToken] */
+  constructor(token, renewToken) {
+    this.token = token;
+    this.renewToken = renewToken;
+  }
+
+  get caller() {
+    if (this.#claims.token !== this.token) this.#claims = { token: this.token, caller: callerOf(this.token ?? "") };
+    return this.#claims.caller;
+  }
+
+  /** @param {string | undefined} token */
+  isCallerOf(token) {
+    const other = callerOf(token ?? "");
+    return other !== null && other.role === this.caller?.role && other.name === this.caller.name;
+  }
+
+  /**
+   * Replaces a token once, however many requests it was refused for.
+   * @param {string | undefined} refused @returns {Promise<boolean>} Whether to try again.
+   */
+  async renew(refused) {
+    if (this.token === refused) {
+      if (!this.renewToken) return false;
+      this.#renewal ??= Promise.resolve(this.renewToken())
+        .then((token) => void (this.token = token))
+        .finally(() => (this.#renewal = undefined));
+      await this.#renewal;
+    }
+    return callerOf(refused ?? "")?.role !== "player" || this.isCallerOf(refused);
+  }
+}
+
 const REQUEST_TIMEOUT_MS = 15_000;
 const LONGEST_PAUSE_MS = 5_000;
 /** A stream that lacks even keep-alives for this long is dead, whatever the socket says. */
@@ -478,12 +686,11 @@ class Connection {
   #seq = 0;
   #epoch = "";
 
-  /** @param {string} url @param {number} attempts @param {string} [token] @param {() => Promise<string>} [renewToken] */
-  constructor(url, attempts, token, renewToken) {
+  /** @param {string} url @param {number} attempts @param {Session} session */
+  constructor(url, attempts, session) {
     this.url = url;
     this.attempts = attempts;
-    this.token = token;
-    this.renewToken = renewToken;
+    this.session = session;
   }
 
   /** Makes later reads at least as fresh as an event. @param {number} seq */
@@ -496,8 +703,8 @@ class Connection {
    * key, so a write whose answer was lost is applied once.
    * @param {string} method @param {string} path @param {RequestOptions} [options]
    */
-  async send(method, path, { query, body, fresh, ifMatch, ifAbsent, signal, idempotencyKey = randomID() } = {}) {
-    const reads = method === "GET";
+  async send(method, path, { query, body, fresh, patient, ifMatch, ifAbsent, signal, idempotencyKey = randomID() } = {}) {
+    const [reads, session] = [method === "GET", this.session];
     const json = body === undefined ? undefined : stringifyJSON(body);
     const headers = new Headers(json ? { "Content-Type": "application/json" } : {});
     if (ifMatch) headers.set("If-Match", ifMatch);
@@ -507,7 +714,7 @@ class Connection {
     for (let attempt = 1; ; attempt++) {
       try {
         const asked = (reads || fresh) && this.#seq ? { min_seq: this.#seq, ...query } : query;
-        const response = await this.#fetch(path, asked, { method, headers, body: json, signal: withTimeout(signal) });
+        const response = await this.#fetch(path, asked, { method, headers, body: json, signal: patient ? signal : withTimeout(signal) }, session);
         if (!response.ok) throw await refusal(response);
         return { body: await readJSON(response), headers: response.headers };
       } catch (error) {
@@ -606,20 +813,21 @@ class Connection {
    * Makes one exchange, renewing the token if need be, and notes how far the world has come.
    * @param {string} path @param {Query | undefined} query @param {RequestInit} init
    */
-  async #fetch(path, query, init) {
+  async #fetch(path, query, init, session = this.session) {
     const url = new URL(this.url + path);
     for (const [name, value] of Object.entries(query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     const exchange = () => {
       const headers = new Headers(init.headers);
-      if (this.token) headers.set("Authorization", `Bearer ${this.token}`);
+      if (session.token) headers.set("Authorization", `Bearer ${session.token}`);
       return fetch(url, { ...init, headers }).catch(unreachable);
     };
+    const { token } = session;
     let response = await exchange();
-    if (response.status === 401 && this.renewToken) {
-      await response.text().catch(unreachable);
-      this.token = await this.renewToken();
+    if (response.status === 401) {
+      const refused = await refusal(response);
+      if (!(await session.renew(token))) throw refused;
       response = await exchange();
     }
     const epoch = response.headers.get("Cadastre-Epoch") ?? this.#epoch;
@@ -643,7 +851,13 @@ function parseServerEvent(block) {
 
 /** An answer that is cut short, or is some gateway's page, counts as no answer. @param {Response} response */
 function readJSON(response) {
-  return response.text().then(parseJSON).catch(unreachable);
+  const hasLines = response.headers.get("Content-Type")?.startsWith("application/jsonl");
+  return response.text().then(hasLines ? parseLines : parseJSON).catch(unreachable);
+}
+
+/** @param {string} text @returns {any} */
+function parseLines(text) {
+  return text.split("\n").filter(Boolean).map(parseJSON);
 }
 
 /** @param {Response} response */
@@ -704,6 +918,7 @@ const LARGEST_DELTA = 2n ** 63n - 1n;
  */
 class StatsTracker {
   #world;
+  #player;
   #storage;
   #key;
   #readCounters;
@@ -718,11 +933,12 @@ class StatsTracker {
   #reported = new Map();
 
   /**
-   * @param {Cadastre} world @param {Store} storage @param {string} key
+   * @param {Cadastre} world @param {string} player @param {Store} storage @param {string} key
    * @param {() => Counters} readCounters @param {TrackerOptions} options
    */
-  constructor(world, storage, key, readCounters, { intervalMs = 5_000, baseline = {}, onError = console.warn }) {
+  constructor(world, player, storage, key, readCounters, { intervalMs = 5_000, baseline = {}, onError = console.warn }) {
     this.#world = world;
+    this.#player = player;
     this.#storage = storage;
     this.#key = key;
     this.#readCounters = readCounters;
@@ -759,14 +975,30 @@ class StatsTracker {
       this.#stopped = true;
       clearInterval(this.#timer);
       // Stored without waiting for older reports, so that an outage cannot lose the end of the game.
-      this.#enqueue(this.#wholeNumbers(this.#readCounters()));
+      if (this.#hasItsPlayer()) this.#enqueue(this.#wholeNumbers(this.#readCounters()));
     }
     return this.flush();
+  }
+
+  #hasItsPlayer() {
+    const { caller } = this.#world;
+    return caller?.role === "player" && caller.name === this.#player;
+  }
+
+  /** Throws unless its player is logged in. Under another caller the counters may be theirs, so it reads them no more. */
+  #requireItsPlayer() {
+    if (this.#hasItsPlayer()) return;
+    if (this.#world.caller) {
+      this.#stopped = true;
+      clearInterval(this.#timer);
+    }
+    throw new Error(`these stats are those of ${this.#player}, who is no longer logged in`);
   }
 
   async #report() {
     if (!(await this.#sendUnanswered())) return false;
     if (this.#stopped) return true;
+    this.#requireItsPlayer();
     const counters = this.#wholeNumbers(this.#readCounters());
     this.#enqueue(counters);
     const answered = await this.#sendUnanswered();
@@ -844,6 +1076,7 @@ class StatsTracker {
    * @param {string} client @param {Report} report
    */
   async #send(client, { n, deltas }) {
+    this.#requireItsPlayer();
     try {
       await this.#world.request("POST", "/v1/stats", { body: { client, n, deltas }, idempotencyKey: null });
       return null;

@@ -1,5 +1,6 @@
 // What the client's tests share. They run against a real node, which cmd/internal/tests/browsertest starts.
 
+import { generateKeyPairSync, sign } from "node:crypto";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { setTimeout as pause } from "node:timers/promises";
@@ -18,6 +19,26 @@ export function memoryStorage() {
 
 export async function tokenFor(player) {
   return (await admin.request("POST", "/v1/tokens", { body: { player } })).token;
+}
+
+/** Starts an OpenID Connect provider, names it in the settings, and returns a function that signs a person in there. */
+export async function provider(t) {
+  const { publicKey, privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  const server = createServer((_, outgoing) => {
+    // One document serves for discovery and for the keys.
+    const keys = [{ ...publicKey.export({ format: "jwk" }), kid: issuer }];
+    outgoing.setHeader("Content-Type", "application/json").end(JSON.stringify({ issuer, jwks_uri: `${issuer}/keys`, keys }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const issuer = `http://127.0.0.1:${server.address().port}`;
+  await admin.request("PATCH", "/v1/config", { body: { logins: { test: { issuer, audiences: ["game"] } } } });
+  return (sub) => {
+    const iat = Math.floor(Date.now() / 1000);
+    const parts = [{ alg: "RS256", kid: issuer }, { iss: issuer, aud: "game", sub, iat, exp: iat + 600 }];
+    const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+    return { provider: "test", idToken: `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}` };
+  };
 }
 
 export async function until(condition) {

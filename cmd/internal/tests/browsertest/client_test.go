@@ -29,7 +29,7 @@ const clientSettings = `{
 
 func TestTheClientInNode(t *testing.T) {
 	node := require(t, "node")
-	for _, suite := range []string{"client.test.js", "tracker.test.js"} {
+	for _, suite := range []string{"client.test.js", "tracker.test.js", "accounts.test.js"} {
 		t.Run(suite, func(t *testing.T) {
 			w := newWorld(t, clientSettings)
 			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)

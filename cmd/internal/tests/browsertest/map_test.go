@@ -184,7 +184,7 @@ func TestPlayersTextStaysText(t *testing.T) {
 	page.click(cell(spot), "")
 	showsAsText(".tooltip")
 
-	page.signIn(w.token("auditor"))
+	page.signIn(w.token("moderator"))
 	showsAsText("#history strong", "#history dd")
 	w.report(markup, "score", 1)
 	page.click(".masthead a", "Stats")

@@ -27,7 +27,7 @@ export function askForToken(role) {
     title: "Sign in with a token",
     action: "Sign in",
     content: [
-      html("p", {}, "An auditor’s token opens the history, and an admin’s the cluster too. You need neither to play. Print one where the server runs:"),
+      html("p", {}, "An auditor’s or a moderator’s token opens the history, and an admin’s the cluster too. You need none to play. Print one where the server runs:"),
       html("pre", {}, `cadastre token --role ${role}`),
       html("p", { class: "quiet" }, "Add ", html("code", {}, "--data cadastre-demo"), " for the demo, or the directory that the server was given."),
       field("Token", token, "It is kept in this tab until you close it."),

@@ -38,7 +38,7 @@ class Session extends EventTarget {
   }
 
   get readsHistory() {
-    return this.role === "auditor" || this.role === "admin";
+    return this.role === "auditor" || this.role === "moderator" || this.role === "admin";
   }
 
   get writesAnyCity() {
