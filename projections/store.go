@@ -54,6 +54,7 @@ type Store struct {
 	rowCache   *rows.Cache
 	pages      *render.Cache
 	history    *history.Worker
+	sweeper    *rows.Sweeper
 	counts     *ranks.Counts
 	splitting  atomic.Bool // while splitCrowded runs
 
@@ -81,7 +82,9 @@ func Open(dir string, o Options) (*Store, error) {
 	s := &Store{db: db, options: Options(watcher.Options), watcher: watcher, snapshots: database.NewSnapshots(db), released: make(chan struct{})}
 	s.holders.Store(1)
 	s.close = sync.OnceValue(s.shutDown)
+	s.sweeper = rows.StartSweeper(db, recordPrefix+ownRecordPrefix)
 	if err := s.load(); err != nil {
+		s.sweeper.Stop()
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", dir, err), db.Close())
 	}
 	return s, nil
@@ -162,6 +165,7 @@ func (s *Store) shutDown() error {
 	<-s.released
 	s.watcher.PrepareToClose(s.db)
 	s.history.Stop()
+	s.sweeper.Stop()
 	return s.db.Close()
 }
 
@@ -185,7 +189,7 @@ func (s *Store) Read(read func(*View) error) error {
 	last := s.committed.Load()
 	snapshot := s.snapshots.Take()
 	defer snapshot.Release()
-	source := &rows.Source{DB: snapshot.DB}
+	source := &rows.Source{DB: snapshot.DB, Sweeper: s.sweeper}
 	view := &View{State{head: last.head, rows: rows.Over(source)}, snapshot.DB}
 	// The head need be read only if a commit may have come before the snapshot.
 	if s.committing.Load() || s.committed.Load() != last {

@@ -78,7 +78,7 @@ func (s *Store) upgrade() error {
 
 // loadViews reads where the views stand, and folds whatever of the log they lack.
 func (s *Store) loadViews(ctx context.Context, progress func(world.Seq)) error {
-	w, source := s.writer, &rows.Source{DB: s.db}
+	w, source := s.writer, &rows.Source{DB: s.db, Sweeper: s.sweeper}
 	w.state = loadState(source, emptyCatalog())
 	s.rowCache = rows.NewCache(w.state.seq, receiptPrefix[0]) // A receipt is seldom read twice.
 	s.pages = render.NewCache()

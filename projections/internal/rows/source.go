@@ -16,6 +16,7 @@ type Source struct {
 	DB      pebble.Reader         // nil if there are no committed rows
 	MayHold func(key string) bool // if set, it is false for keys that DB is known to lack
 	Step    func() error          // if set, it is called at each scanned row and may end the scan
+	Sweeper *Sweeper              // if set, it is shown each scan
 
 	cache *Cache
 	at    world.Seq // the last event in DB, for the cache
@@ -68,15 +69,15 @@ func (s *Source) Read(key string) string {
 // Scan yields the rows from one key up to another, in order.
 func (s *Source) Scan(from, to string) iter.Seq2[string, string] {
 	// NextPrefix seeks past a busy row's old versions, where Next steps over each.
-	return s.scan(from, to, (*pebble.Iterator).First, (*pebble.Iterator).NextPrefix)
+	return s.scan(from, to, false, (*pebble.Iterator).First, (*pebble.Iterator).NextPrefix)
 }
 
 // scanBack is Scan from the last row down.
 func (s *Source) scanBack(from, to string) iter.Seq2[string, string] {
-	return s.scan(from, to, (*pebble.Iterator).Last, (*pebble.Iterator).Prev)
+	return s.scan(from, to, true, (*pebble.Iterator).Last, (*pebble.Iterator).Prev)
 }
 
-func (s *Source) scan(from, to string, start, advance func(*pebble.Iterator) bool) iter.Seq2[string, string] {
+func (s *Source) scan(from, to string, backward bool, start, advance func(*pebble.Iterator) bool) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		if s.DB == nil {
 			return
@@ -86,8 +87,13 @@ func (s *Source) scan(from, to string, start, advance func(*pebble.Iterator) boo
 			s.Fail(err)
 			return
 		}
-		defer func() { s.Fail(rows.Close()) }()
+		var found uint64
+		defer func() {
+			s.Sweeper.inspect(rows, keyRange{from, to}, backward, found)
+			s.Fail(rows.Close())
+		}()
 		for start(rows); rows.Valid(); advance(rows) {
+			found++
 			if s.Step != nil {
 				if s.Fail(s.Step()); s.err != nil {
 					return
