@@ -41,6 +41,7 @@ func TestATokenCarriesItsRoleAndName(t *testing.T) {
 	for flags, phrase := range map[string]string{
 		"":                          "give --role admin",
 		"--role king":               "give --role admin",
+		"--role mod":                "--role moderator",
 		"--role player":             "or --player ID",
 		"--role admin --player ada": "--player takes no --role",
 		"--player a/b":              "holds a slash",
