@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
 	"net/netip"
 	"strings"
 	"testing"
@@ -141,10 +140,16 @@ func TestTheHandshakeOfASocket(t *testing.T) {
 	s := serve(t, `{"anonymous_reads":false}`)
 	s.socket("nobody", "Origin: https://game.example").ask(1, "GET /v1/stats", "").hears(`"status":401`)
 	s.socket("nobody", "Authorization: Bearer "+s.token("ada")).ask(1, "GET /v1/stats", "").hears(`"status":200`)
+	_, response, err := s.dial("") //nolint:bodyclose // the library closes it
+	if err == nil {
+		err = spec.check(exchange{request: response.Request, status: response.StatusCode, header: response.Header, whole: true})
+	}
+	if err != nil {
+		t.Errorf("against openapi.json: %v", err)
+	}
 	s.refusesHandshake(401, "not a token", "", "Authorization: Bearer x")
 	s.refusesHandshake(422, "first message", "?ticket=x")
 	s.refusesHandshake(422, "first message", "?token=x")
-	s.client = &http.Client{}
 	s.do("nobody", "GET /v1/socket", "").is(400, "WebSocket handshake")
 }
 
@@ -207,6 +212,19 @@ func TestExpiryAndRevocationReachAnOpenSocket(t *testing.T) {
 		}
 	}
 	brief.ask(2, "GET /v1/stats", "").hears(`"status":401`, "expired")
+}
+
+func TestARotationReachesAnOpenSocket(t *testing.T) {
+	t.Parallel()
+	s := serveNode(t, raftnode.Config{OldSecret: oldSecret})
+	s.tokens["old"] = s.do("server", "POST /v1/tokens", `{"player":"ada"}`).is(200).field("token")
+	p := s.socket("old")
+	p.watch(1, screenful)
+	s.do("admin", "POST /v1/cluster/rotate", "").is(200)
+	p.hears(`{"id":1,"end":true,"status":401`, "retired")
+	p.ask(1, "GET /v1/stats", "").hears(`"status":401`, "retired")
+	p.say(`{"id":0,"token":%q}`, s.token("ada")).hears(`"status":200`)
+	p.watch(1, screenful)
 }
 
 func TestASocketsAddressFollowsTheTrustedProxies(t *testing.T) {

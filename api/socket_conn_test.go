@@ -1,0 +1,54 @@
+package api
+
+import (
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// A pipe has no buffer of its own, and a read of it takes from one write only.
+func TestASocketsMessagesShareAWriteAndAreBounded(t *testing.T) {
+	near, far := net.Pipe()
+	conn := newBufferedConn(near, time.Hour, func() bool { return false })
+	write := func(p []byte) {
+		if _, err := conn.Write(p); err != nil {
+			t.Error(err)
+		}
+	}
+	read := func(size int) string {
+		into := make([]byte, size)
+		n, _ := far.Read(into)
+		return string(into[:n])
+	}
+	write([]byte("ab"))
+	got := read(1) // the first write is now under way
+	for _, message := range []string{"c", "d", "e"} {
+		write([]byte(message))
+	}
+	if got += "," + read(10) + "," + read(10); got != "a,b,cde" {
+		t.Errorf("the reads were %s", got)
+	}
+
+	const total = 8 * maxUnsentBytes
+	var accepted atomic.Int64
+	go func() {
+		for ; accepted.Load() < total; accepted.Add(1 << 10) {
+			write(make([]byte, 1<<10))
+		}
+	}()
+	for taken := int64(0); taken < total; taken += 1 << 10 {
+		if unsent := accepted.Load() - taken; unsent > 2*maxUnsentBytes {
+			t.Fatalf("%d bytes are unsent", unsent)
+		}
+		if _, err := io.CopyN(io.Discard, far, 1<<10); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	write([]byte("never read"))
+	if err := conn.Close(); err != nil { // it must give up on the reader
+		t.Error(err)
+	}
+}
