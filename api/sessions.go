@@ -2,6 +2,7 @@ package api
 
 import (
 	"strings"
+	"time"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -27,8 +28,8 @@ func (s *Server) checkNotRevoked(g grant) error {
 	switch revocation, err := s.node.Revocation(g.actor); {
 	case err != nil:
 		return err
-	case g.issued < revocation.ValidFrom:
-		return world.Reject(world.Unauthenticated, "the token was revoked, with all others of %s", g.actor)
+	case max(g.issued, g.follows) < revocation.ValidFrom:
+		return world.Reject(world.Unauthenticated, "the token was revoked, with all that %s was given before %s", g.actor, revocation.ValidFrom.UTC().Format(time.RFC3339Nano))
 	case g.via == viaDevice && revocation.DeviceRetired: // A node that lagged may have issued it.
 		return errDeviceRetired
 	}

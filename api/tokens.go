@@ -32,9 +32,11 @@ type grant struct {
 	actor           world.Actor
 	issued, expires world.Time
 	// lasts is when a stream that was opened with it ends: for a ticket, when its token expires.
-	lasts  world.Time
-	via    string  // what a player proved to get it, if anything
-	signer *signer // once it is verified
+	lasts world.Time
+	// follows is the time of its holder's last revocation, if that is later than issued because the leader's clock was ahead.
+	follows world.Time
+	via     string  // what a player proved to get it, if anything
+	signer  *signer // once it is verified
 }
 
 func newGrant(actor world.Actor, ttl time.Duration) grant {
@@ -74,6 +76,9 @@ func sign(key []byte, g grant) (string, error) {
 	claims := jwt.MapClaims{"role": g.actor.Role.String(), "sub": g.actor.Name, "iat": seconds(g.issued), "exp": seconds(g.expires)}
 	if g.lasts != g.expires {
 		claims["lasts"] = seconds(g.lasts)
+	}
+	if g.follows > g.issued {
+		claims["follows"] = seconds(g.follows)
 	}
 	if g.via != "" {
 		claims["via"] = g.via
@@ -139,6 +144,7 @@ func (v *verifier) parse(token string) (grant, error) {
 	}
 	roleName, _ := claims["role"].(string)
 	g := grant{signer: by, issued: instant("iat"), expires: instant("exp"), lasts: cmp.Or(instant("lasts"), instant("exp"))}
+	g.follows = instant("follows")
 	g.via, _ = claims["via"].(string)
 	g.actor.Name, _ = claims["sub"].(string)
 	g.actor.Role, err = world.ParseRole(roleName)
