@@ -92,7 +92,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("Start it with %s:\n\n  cadastre serve --data %s --secret-file FILE\n", needed, quote(c.Data))
-	fmt.Fprintln(os.Stderr, "Warning: all that came after the backup is undone, bans and erasures included. Repeat those before players return.")
+	fmt.Fprintln(os.Stderr, "Warning: all that came after the backup is undone, including revocations, bans and erasures. Repeat those before players return.")
 	return nil
 }
 

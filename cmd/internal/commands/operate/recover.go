@@ -46,7 +46,7 @@ func (c *recoverCommand) Run() error {
 		}
 	}
 	fmt.Println("Start it as before but without --join, and then join empty nodes to it.")
-	fmt.Fprintln(os.Stderr, "Warning: writes that never reached this node are lost, bans and erasures among them.")
+	fmt.Fprintln(os.Stderr, "Warning: writes that never reached this node are lost, including any revocations, bans and erasures.")
 	return nil
 }
 
