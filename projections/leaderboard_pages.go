@@ -20,7 +20,7 @@ type RankingsQuery struct {
 	Around string       // a player or a clan, to stand in the middle of the page
 	After  string       // the Next of the page before, in place of Around
 	Limit  int
-	// WithPrivate is for staff. Without it, a private stat is refused as one that has no leaderboards.
+	// WithPrivate is for staff. Without it, a private stat is refused.
 	WithPrivate bool
 }
 
@@ -89,12 +89,11 @@ func (q *RankingsQuery) check() error {
 
 func (s *State) checkBoard(q RankingsQuery, now world.Time) error {
 	stat, declared := s.settings.Stats[q.Stat]
-	if stat.Private && !q.WithPrivate {
-		stat = world.Stat{}
-	}
 	switch kind := q.Period.Kind; {
 	case !declared:
 		return unknownStat(q.Stat)
+	case stat.Private && !q.WithPrivate:
+		return world.Reject(world.NotFound, "the stat %q is private, so it has no public leaderboard", q.Stat)
 	case kind != 0 && !stat.Periods.Has(kind):
 		return world.Reject(world.NotFound, `the stat %q has no leaderboard by the %s; "periods": ["%[2]s"] in its settings starts one`, q.Stat, kind)
 	case q.Clans && !stat.Clans:
