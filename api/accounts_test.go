@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode"
 )
 
@@ -72,6 +74,25 @@ func TestARevocationReachesOneHolderOnEveryNode(t *testing.T) {
 	first.do("admin", "DELETE /v1/staff/admin/sessions", "").is(422)
 	first.do("admin", "DELETE /v1/staff/admin:test/sessions", "").is(200)
 	first.do("admin", "GET /v1/cluster", "").is(401, "revoked")
+}
+
+func TestTokensNotBeforeReachesATokenThatFollowsARevocationOfTheFuture(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	// Each revocation is a millisecond later than the last, so these have the effect of a clock that ran ahead.
+	revocations := slices.Repeat([]world.Command{&world.RevokeTokens{Holder: world.PlayerID("ada").Actor()}}, 1000)
+	for range 3 {
+		result, err := s.node.Submit(t.Context(), world.Request{Actor: world.Actor{Role: world.RoleAdmin, Name: "test"}, Command: &world.Group{Atomic: true, Commands: revocations}})
+		if err != nil || result.Rejection != nil {
+			t.Fatal(err, result.Rejection)
+		}
+	}
+	s.keep("ada", s.do("server", "POST /v1/tokens", `{"player":"ada"}`))
+	ticket := s.do("ada", "POST /v1/tickets", "").is(200).field("ticket")
+	s.do("nobody", "HEAD /v1/stats/stream?ticket="+ticket, "").is(200)
+	time.Sleep(2 * time.Millisecond)
+	s.do("admin", "PATCH /v1/config", fmt.Sprintf(`{"tokens_not_before":%q}`, time.Now().Format(time.RFC3339Nano))).is(200)
+	s.do("ada", "GET /v1/stats", "").is(401, "tokens_not_before")
 }
 
 func TestAServerMintsATokenForAGuestAndForAnyTime(t *testing.T) {

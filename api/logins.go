@@ -123,7 +123,7 @@ func (c *call) tokenAnswer(player world.PlayerID, via string, ttl time.Duration)
 		return answer{}, err
 	}
 	// The leader's clock, which timed the revocation, may be ahead of this node's.
-	g.via, g.issued = via, max(g.issued, revocation.ValidFrom)
+	g.via, g.follows = via, revocation.ValidFrom
 	token, err := c.signToken(g)
 	if err != nil {
 		return answer{}, err
