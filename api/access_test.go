@@ -42,6 +42,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"PATCH /v1/records/{collection}/{key}", adasNote, `{"data":{"a":1}}`, "ada server admin"},
 	{"DELETE /v1/records/{collection}/{key}", adasNote, "", "ada server admin"},
 
+	{"GET /v1/socket", "", "", "nobody ada bo server auditor moderator admin"},
 	{"POST /v1/tokens", "", `{"player":"cy"}`, "server admin"},
 	{"POST /v1/guests", "", `{"device":"0123456789012345678901"}`, "nobody ada bo server auditor moderator admin"},
 	{"POST /v1/logins", "", `{"provider":"none","id_token":"x"}`, "nobody ada bo server auditor moderator admin"},
@@ -141,6 +142,8 @@ func TestEveryRoleAgainstEveryRoute(t *testing.T) {
 					holds = status == http.StatusNotFound
 				case slices.Contains(allowed, who) && path == "/v1/logins": // this world has no provider
 					holds = status == http.StatusUnprocessableEntity
+				case path == "/v1/socket": // this is no handshake
+					holds = status == http.StatusBadRequest
 				case slices.Contains(allowed, who):
 					holds = status < 300
 				case who == "nobody":
