@@ -138,7 +138,9 @@ func TestNamesAreUniqueWithoutRegardToCase(t *testing.T) {
 	find := func(prefix, more string) answer {
 		return s.do("nobody", "GET /v1/players?name="+url.QueryEscape(prefix)+more, "").is(200)
 	}
-	find("åsa ", "").is(200, `{"players":[{"id":"cy","name":"Åsa B"},{"id":"ada","name":"ÅSA Straße"}]}`)
+	for _, word := range []string{"åsa ", " åsa  ", "åsa\u3000"} {
+		find(word, "").is(200, `{"players":[{"id":"cy","name":"Åsa B"},{"id":"ada","name":"ÅSA Straße"}]}`)
+	}
 	next := find("ÅS", "&limit=2").is(200, `"cy"`, `"ada"`).field("next")
 	find("ÅS", "&limit=2&after="+url.QueryEscape(next)).is(200, `{"players":[{"id":"bo","name":"Åsalund <b>🐉"}]}`)
 	find("Z", "").is(200, `{"players":[]}`)

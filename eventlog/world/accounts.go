@@ -61,7 +61,10 @@ func isMarkOrSpace(r rune) bool { return unicode.In(r, unicode.M, unicode.Z, uni
 func NameKey(name string) string {
 	name = withoutSelectors.Replace(name)
 	if tidy, err := precis.Nickname.CompareKey(name); err == nil {
-		name = tidy + name[len(strings.TrimRight(name, " ")):]
+		if strings.TrimRightFunc(name, unicode.IsSpace) != name { // A beginning may end with a whole word.
+			tidy += " "
+		}
+		name = tidy
 	}
 	return norm.NFC.String(withoutNearMisses.Replace(cases.Fold().String(name)))
 }
