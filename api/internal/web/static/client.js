@@ -5,6 +5,7 @@
  * - Cadastre, the routes of the API as methods;
  * - Session, a caller's token and its renewal;
  * - Connection, which makes requests and streams outlast a bad network;
+ * - Socket, which carries them over one WebSocket if the game asks for that;
  * - StatsTracker, which reports a game's counters exactly once;
  * - JSON that keeps every digit, and small helpers.
  *
@@ -67,7 +68,10 @@
  *   With `patient` a try has no time limit.
  * @typedef {Cancel & {onStatus?: (status: "live" | "reconnecting") => void,
  *   onError?: (error: CadastreError) => void}} WatchOptions `onError` is called when a watch ends for good.
- * @typedef {{event: string, data: string, id: string}} ServerEvent
+ * @typedef {{event?: string, data?: any, id?: string}} ServerEvent
+ * @typedef {{method?: string, headers?: Headers, body?: string, signal?: AbortSignal, streams?: boolean, turn?: Turn}} Attempt
+ * @typedef {{ok: boolean, status: number, headers: Headers, json: () => Promise<any>,
+ *   events: (onLife: () => void) => AsyncIterable<ServerEvent>}} Answer Over HTTP or over a socket.
  */
 
 const GUEST_STORAGE_KEY = "cadastre:guest";
@@ -91,7 +95,7 @@ export class CadastreError extends Error {
 
   /** Whether the same request may succeed later. */
   get temporary() {
-    return this.status === 0 || this.status === 408 || this.status === 429 || this.status >= 500;
+    return (this.status === 0 && this.code !== "closed") || this.status === 408 || this.status === 429 || this.status >= 500;
   }
 }
 
@@ -109,11 +113,21 @@ export class Cadastre {
    * @param {() => Promise<string>} [options.renewToken] Called when the server no longer accepts the token.
    * @param {Store} [options.storage] localStorage by default, and memory where there is none.
    * @param {number} [options.attempts] How often a request is tried.
+   * @param {boolean | (new (url: string) => any)} [options.socket] Sends all but downloads over one WebSocket.
+   *   Where there is no global WebSocket, give a constructor in place of true.
    */
-  constructor({ url, token, renewToken, storage = defaultStorage(), attempts = 6 }) {
-    this.#connection = new Connection(String(url).replace(/\/+$/, ""), attempts, new Session(token, renewToken));
+  constructor({ url, token, renewToken, storage = defaultStorage(), attempts = 6, socket = false }) {
+    const base = String(url).replace(/\/+$/, "");
+    const webSocket = socket === true ? globalThis.WebSocket : socket;
+    if (socket && typeof webSocket !== "function") throw new TypeError("there is no WebSocket here: give a constructor as the option socket");
+    this.#connection = new Connection(base, attempts, new Session(token, renewToken), webSocket ? new Socket(base, webSocket) : undefined);
     this.#storage = storage;
     this.#renewToken = renewToken;
+  }
+
+  /** Ends every watch and closes the socket. Requests fail from now on, with the code "closed". Stop any tracker first. */
+  close() {
+    this.#connection.close();
   }
 
   get token() {
@@ -218,8 +232,7 @@ export class Cadastre {
    * @param {string} path @param {Data} body @param {AbortSignal} [signal] @returns {Promise<string>}
    */
   async #getToken(path, body, signal) {
-    const anonymous = new Connection(this.#connection.url, this.#connection.attempts, new Session());
-    return (await anonymous.send("POST", path, { body, signal, idempotencyKey: null })).body.token;
+    return (await this.#connection.send("POST", path, { body, signal, idempotencyKey: null }, new Session())).body.token;
   }
 
   /** @param {string | undefined} token @param {(() => Promise<string>) | undefined} renewToken */
@@ -558,9 +571,8 @@ export class Cadastre {
         }
         cursor = id || cursor;
         if (!data) continue;
-        const change = parseJSON(data);
-        this.#connection.note(change.seq);
-        deliver(options.onChange, change);
+        this.#connection.note(data.seq);
+        deliver(options.onChange, data);
       }
     });
   }
@@ -573,7 +585,7 @@ export class Cadastre {
   watchStats(options) {
     return this.#connection.watch(options, async (signal, onOpen) => {
       for await (const { event, data } of this.#connection.stream("/v1/stats/stream", "", signal, onOpen)) {
-        if (event === "stats") deliver(options.onStats, parseJSON(data));
+        if (event === "stats") deliver(options.onStats, data);
       }
     });
   }
@@ -685,12 +697,23 @@ class Connection {
   /** The latest event this client has seen, which every later read waits for. */
   #seq = 0;
   #epoch = "";
+  #socket;
+  #closed = false;
+  /** @type {Set<AbortController>} */
+  #watches = new Set();
 
-  /** @param {string} url @param {number} attempts @param {Session} session */
-  constructor(url, attempts, session) {
+  /** @param {string} url @param {number} attempts @param {Session} session @param {Socket} [socket] */
+  constructor(url, attempts, session, socket) {
     this.url = url;
     this.attempts = attempts;
     this.session = session;
+    this.#socket = socket;
+  }
+
+  close() {
+    this.#closed = true;
+    for (const watch of this.#watches) watch.abort();
+    this.#socket?.close();
   }
 
   /** Makes later reads at least as fresh as an event. @param {number} seq */
@@ -703,8 +726,20 @@ class Connection {
    * key, so a write whose answer was lost is applied once.
    * @param {string} method @param {string} path @param {RequestOptions} [options]
    */
-  async send(method, path, { query, body, fresh, patient, ifMatch, ifAbsent, signal, idempotencyKey = randomID() } = {}) {
-    const [reads, session] = [method === "GET", this.session];
+  async send(method, path, options = {}, session = this.session) {
+    // A login takes no turn, since the writes before it may be waiting for its token.
+    const isPlainWrite = method !== "GET" && !options.fresh && !options.patient && (session.token || session.renewToken);
+    const turn = isPlainWrite ? this.#socket?.takeTurn() : undefined;
+    try {
+      return await this.#retry(method, path, options, session, turn);
+    } finally {
+      if (turn) this.#socket?.endTurn(turn);
+    }
+  }
+
+  /** @param {string} method @param {string} path @param {RequestOptions} options @param {Session} session @param {Turn} [turn] */
+  async #retry(method, path, { query, body, fresh, patient, ifMatch, ifAbsent, signal, idempotencyKey = randomID() }, session, turn) {
+    const reads = method === "GET";
     const json = body === undefined ? undefined : stringifyJSON(body);
     const headers = new Headers(json ? { "Content-Type": "application/json" } : {});
     if (ifMatch) headers.set("If-Match", ifMatch);
@@ -714,16 +749,16 @@ class Connection {
     for (let attempt = 1; ; attempt++) {
       try {
         const asked = (reads || fresh) && this.#seq ? { min_seq: this.#seq, ...query } : query;
-        const response = await this.#fetch(path, asked, { method, headers, body: json, signal: patient ? signal : withTimeout(signal) }, session);
+        const response = await this.#fetch(path, asked, { method, headers, body: json, turn, signal: patient ? signal : withTimeout(signal) }, session);
         if (!response.ok) throw await refusal(response);
-        return { body: await readJSON(response), headers: response.headers };
+        return { body: await response.json(), headers: response.headers };
       } catch (error) {
         signal?.throwIfAborted();
         if (!(error instanceof CadastreError)) throw error;
         maybeApplied ||= !reads && error.temporary && !["unavailable", "paused", "disk_full", "rate_limited"].includes(error.code);
         if (!error.temporary || attempt >= this.attempts || error.retryAfterMs > LONGEST_PAUSE_MS) {
           // A refusal by the rules comes after the search for a receipt, so it ends the doubt.
-          error.maybeApplied = maybeApplied && (error.temporary || error.status === 401);
+          error.maybeApplied = maybeApplied && (error.temporary || error.status === 401 || error.status === 0);
           if (!reads) error.idempotencyKey = idempotencyKey ?? undefined;
           throw error;
         }
@@ -740,7 +775,7 @@ class Connection {
     const query = { min_seq: this.#seq || undefined };
     const response = await this.#fetch(path, query, { signal: withTimeout(signal) });
     if (!response.ok && response.status !== 404) throw await refusal(response);
-    const body = await readJSON(response);
+    const body = await response.json();
     return { body: response.ok ? body : null, headers: response.headers };
   }
 
@@ -767,12 +802,15 @@ class Connection {
         await sleep(backoff(failures), signal);
       }
     };
-    run().catch((error) => signal.aborted || onError(error));
+    this.#watches.add(ended);
+    run()
+      .finally(() => this.#watches.delete(ended))
+      .catch((error) => signal.aborted || onError(error));
     return () => ended.abort();
   }
 
   /**
-   * Reads one connection's events. It uses fetch, since EventSource sends no token and Node 20 lacks it.
+   * Reads a stream's events until it breaks off.
    * @param {string} path @param {string} cursor @param {AbortSignal} signal @param {() => void} onOpen
    * @returns {AsyncGenerator<ServerEvent>}
    */
@@ -784,23 +822,17 @@ class Connection {
     try {
       signal.throwIfAborted();
       const headers = new Headers(cursor ? { "Last-Event-ID": cursor } : {});
-      // Outside the cache, because a browser makes a second tab wait for the first one's cache entry.
-      const response = await this.#fetch(path, {}, { headers, signal: connection.signal, cache: "no-store" });
-      if (!response.ok || !response.body) throw await refusal(response);
+      const response = await this.#fetch(path, {}, { headers, signal: connection.signal, streams: true });
+      if (!response.ok) throw await refusal(response);
       onOpen();
-      const reader = response.body.getReader();
-      const decoder = new TextDecoder();
-      for (let unfinished = ""; ; ) {
+      clearTimeout(watchdog);
+      const onLife = () => {
         clearTimeout(watchdog);
         watchdog = setTimeout(close, STREAM_SILENCE_MS);
-        const { done, value } = await reader.read().catch(unreachable);
-        if (done) return;
-        const blocks = (unfinished + decoder.decode(value, { stream: true })).split("\n\n");
-        unfinished = blocks.pop() ?? "";
-        for (const block of blocks) {
-          signal.throwIfAborted();
-          yield parseServerEvent(block);
-        }
+      };
+      for await (const event of response.events(onLife)) {
+        signal.throwIfAborted();
+        yield event;
       }
     } finally {
       clearTimeout(watchdog);
@@ -811,17 +843,16 @@ class Connection {
 
   /**
    * Makes one exchange, renewing the token if need be, and notes how far the world has come.
-   * @param {string} path @param {Query | undefined} query @param {RequestInit} init
+   * @param {string} path @param {Query | undefined} query @param {Attempt} attempt
    */
-  async #fetch(path, query, init, session = this.session) {
+  async #fetch(path, query, attempt, session = this.session) {
     const url = new URL(this.url + path);
     for (const [name, value] of Object.entries(query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     const exchange = () => {
-      const headers = new Headers(init.headers);
-      if (session.token) headers.set("Authorization", `Bearer ${session.token}`);
-      return fetch(url, { ...init, headers }).catch(unreachable);
+      if (this.#closed) throw new CadastreError(0, "closed", "the client is closed");
+      return this.#socket?.carries(url) ? this.#socket.exchange(url, attempt, session) : exchangeOverHTTP(url, attempt, session);
     };
     const { token } = session;
     let response = await exchange();
@@ -839,6 +870,33 @@ class Connection {
   }
 }
 
+/** @param {URL} url @param {Attempt} attempt @param {Session} session @returns {Promise<Answer>} */
+async function exchangeOverHTTP(url, { method, headers: given, body, signal, streams }, { token }) {
+  const headers = new Headers(given);
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  // A stream stays outside the cache, because a browser makes a second tab wait for the first one's cache entry.
+  const response = await fetch(url, { method, headers, body, signal, cache: streams ? "no-store" : undefined }).catch(unreachable);
+  const { ok, status } = response;
+  return { ok, status, headers: response.headers, json: () => readJSON(response), events: (onLife) => readEvents(response, onLife) };
+}
+
+/**
+ * Does the work of EventSource, which sends no token and which Node 20 lacks.
+ * @param {Response} response @param {() => void} onLife Called at the start, and whenever bytes have arrived.
+ */
+async function* readEvents(response, onLife) {
+  const reader = response.body?.getReader();
+  const decoder = new TextDecoder();
+  for (let unfinished = ""; reader; ) {
+    onLife();
+    const { done, value } = await reader.read().catch(unreachable);
+    if (done) return;
+    const blocks = (unfinished + decoder.decode(value, { stream: true })).split("\n\n");
+    unfinished = blocks.pop() ?? "";
+    for (const block of blocks) yield parseServerEvent(block);
+  }
+}
+
 /** @param {string} block @returns {ServerEvent} */
 function parseServerEvent(block) {
   const found = { event: "", data: "", id: "" };
@@ -846,7 +904,7 @@ function parseServerEvent(block) {
     const name = line.slice(0, line.indexOf(":"));
     if (name === "event" || name === "data" || name === "id") found[name] += line.slice(name.length + 1).trim();
   }
-  return found;
+  return { ...found, data: found.data && parseJSON(found.data) };
 }
 
 /** An answer that is cut short, or is some gateway's page, counts as no answer. @param {Response} response */
@@ -860,10 +918,10 @@ function parseLines(text) {
   return text.split("\n").filter(Boolean).map(parseJSON);
 }
 
-/** @param {Response} response */
+/** @param {Answer} response */
 async function refusal(response) {
   const { status, headers } = response;
-  const problem = await readJSON(response).catch(() => null);
+  const problem = await response.json().catch(() => null);
   const error = new CadastreError(status, problem?.code ?? "http_error", problem?.detail ?? `HTTP status ${status}`);
   error.retryAfterMs = Number(headers.get("Retry-After")) * 1000 || 0;
   return error;
@@ -885,6 +943,252 @@ function withTimeout(signal) {
 /** Doubles with each failure, with jitter so that a crowd does not return at once. @param {number} failures */
 function backoff(failures) {
   return Math.min(LONGEST_PAUSE_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2);
+}
+
+/**
+ * @typedef {object} Turn A plain write's place in the order of writes, across all its tries.
+ * @property {boolean} sent Whether it is on the present WebSocket, and has not been refused there.
+ * @property {SocketCall} [waiting] Its try that is yet to be sent.
+ *
+ * @typedef {object} SocketCall A request that awaits its answer, or a stream that has not ended.
+ * @property {string} message
+ * @property {Session} session
+ * @property {(message: Data) => void} onMessage
+ * @property {(cause: unknown) => void} onEnd
+ */
+
+/** A socket that is silent for one beat is asked for a sign of life, and after another it is dead. */
+const HEARTBEAT_MS = 10_000;
+const IDLE_BEATS = 6;
+/** As many as a node takes from a socket at once. */
+const WRITES_UNDER_WAY = 64;
+const MOST_UNANSWERED_WRITES = 10_000;
+const DOWNLOAD_PATH = /^\/v1\/(?:cities|audit|digest|backup|players\/[^/]+\/export)$/;
+
+/**
+ * Carries tries over a WebSocket, which it opens when there is one to carry. It repeats nothing: when the
+ * WebSocket ends, its calls fail as they would over HTTP. It only keeps their next tries in order.
+ */
+class Socket {
+  #base;
+  #WebSocket;
+  /** @type {WebSocket | undefined} */
+  #webSocket;
+  #isOpen = false;
+  #failures = 0;
+  #lastID = 0;
+  /** @type {Map<number, SocketCall>} */
+  #calls = new Map();
+  /** @type {Set<SocketCall>} Those that wait for the WebSocket to open, and have no turn. */
+  #unsent = new Set();
+  /** @type {Set<Turn>} */
+  #turns = new Set();
+  /** @type {{session?: Session, token: string}} Whom the node takes the caller for. */
+  #told = { token: "" };
+  #epoch = "";
+  #silentBeats = 0;
+  #idleBeats = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} The pause before connecting, and then the next beat. */
+  #timer;
+
+  /** @param {string} base @param {new (url: string) => WebSocket} webSocket */
+  constructor(base, webSocket) {
+    this.#base = new URL(base);
+    this.#WebSocket = webSocket;
+  }
+
+  /** @param {URL} url */
+  carries(url) {
+    const path = this.#pathOf(url);
+    return path.startsWith("/v1/") && !DOWNLOAD_PATH.test(path);
+  }
+
+  takeTurn() {
+    if (this.#turns.size >= MOST_UNANSWERED_WRITES) {
+      throw new CadastreError(429, "rate_limited", `this client has ${MOST_UNANSWERED_WRITES} unanswered writes; wait for some of them`);
+    }
+    const turn = { sent: false };
+    this.#turns.add(turn);
+    return turn;
+  }
+
+  /** @param {Turn} turn */
+  endTurn(turn) {
+    this.#turns.delete(turn);
+    this.#flush();
+  }
+
+  /** @param {URL} url @param {Attempt} attempt @param {Session} session @returns {Promise<Answer>} */
+  exchange(url, attempt, session) {
+    const { method = "GET", body, signal, streams, turn } = attempt;
+    const id = ++this.#lastID;
+    const headers = Object.fromEntries([...(attempt.headers ?? [])].filter(([name]) => name !== "content-type"));
+    const head = JSON.stringify({ id, method: method.toUpperCase(), path: this.#pathOf(url) + url.search, headers });
+    const message = body === undefined ? head : `${head.slice(0, -1)},"body":${body}}`;
+    const events = new EventQueue();
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const abandon = () => {
+        if (streams && this.#isOpen) this.#webSocket?.send(JSON.stringify({ id, cancel: true }));
+        call.onEnd(signal?.reason);
+      };
+      /** @type {SocketCall} */
+      const call = {
+        message,
+        session,
+        onMessage: ({ end, status, cursor, event, data, ...answer }) => {
+          if (!status && !end) return events.push({ id: cursor, event, data });
+          // However a stream ends, it is opened again, and that is refused if the reason lasts.
+          if (!end) resolve(this.#answerOf(status, answer, events));
+          if (turn && status >= 300) turn.sent = false;
+          if (end || !streams || status !== 200) call.onEnd(null);
+        },
+        onEnd: (cause) => {
+          signal?.removeEventListener("abort", abandon);
+          this.#calls.delete(id);
+          this.#unsent.delete(call);
+          if (turn?.waiting === call) turn.waiting = undefined;
+          events.end();
+          reject(cause); // which does nothing after an answer
+        },
+      };
+      signal?.addEventListener("abort", abandon);
+      this.#calls.set(id, call);
+      this.#idleBeats = 0;
+      if (turn) turn.waiting = call;
+      else this.#unsent.add(call);
+      this.#timer ??= setTimeout(() => this.#connect(), this.#failures && backoff(this.#failures));
+      this.#flush();
+    }).catch(unreachable);
+  }
+
+  close() {
+    this.#drop(new Error("the socket was closed"));
+  }
+
+  /** @param {URL} url */
+  #pathOf(url) {
+    return url.pathname.slice(this.#base.pathname.replace(/\/$/, "").length);
+  }
+
+  /** @param {number} status @param {Data} answer @param {EventQueue} events @returns {Answer} */
+  #answerOf(status, { seq, etag, retry_after, body }, events) {
+    const values = { "Cadastre-Seq": seq, "Cadastre-Epoch": this.#epoch || undefined, ETag: etag, "Retry-After": retry_after };
+    const headers = new Headers(Object.entries(values).filter(([, value]) => value !== undefined));
+    return { ok: status < 300, status, headers, json: async () => body, events: () => events.drain() };
+  }
+
+  #connect() {
+    this.#timer = setTimeout(() => this.#beat(), HEARTBEAT_MS);
+    try {
+      const webSocket = new this.#WebSocket(`${this.#base.href.replace(/^http/, "ws").replace(/\/$/, "")}/v1/socket`);
+      this.#webSocket = webSocket;
+      /** @param {string} type @param {(event: any) => void} handle */
+      const on = (type, handle) => webSocket.addEventListener(type, (event) => this.#webSocket === webSocket && handle(event));
+      on("open", () => {
+        this.#isOpen = true;
+        this.#flush();
+      });
+      on("message", ({ data }) => this.#receive(data));
+      on("error", ({ error }) => this.#fail(error ?? new Error("the socket failed")));
+      on("close", ({ code }) => this.#fail(new Error(`the socket ended with the code ${code}`)));
+    } catch (error) {
+      this.#fail(error); // such as a page with TLS that names a node without
+    }
+  }
+
+  /** A write goes out only once those before it have, so a node gets them in order even when they are repeated. */
+  #flush() {
+    if (!this.#isOpen) return;
+    for (const call of this.#unsent) this.#send(call);
+    this.#unsent.clear();
+    let room = WRITES_UNDER_WAY;
+    for (const turn of this.#turns) {
+      if (turn.waiting) {
+        this.#send(turn.waiting);
+        turn.waiting = undefined;
+        turn.sent = true;
+      }
+      if (!turn.sent || --room === 0) return;
+    }
+  }
+
+  /** @param {SocketCall} call */
+  #send({ message, session }) {
+    if ((session.token ?? "") !== this.#told.token) this.#tell(session);
+    this.#webSocket?.send(message);
+  }
+
+  /** No call has this id. If the token is bad, the requests behind it say so. @param {Session} [session] */
+  #tell(session) {
+    this.#told = { session, token: session?.token ?? "" };
+    this.#webSocket?.send(JSON.stringify({ id: 0, token: this.#told.token }));
+  }
+
+  /** @param {string} text */
+  #receive(text) {
+    try {
+      const message = parseJSON(text);
+      this.#silentBeats = this.#failures = 0;
+      this.#epoch = message.epoch ?? this.#epoch;
+      this.#calls.get(message.id)?.onMessage(message);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #beat() {
+    this.#timer = setTimeout(() => this.#beat(), HEARTBEAT_MS);
+    this.#idleBeats = this.#calls.size > 0 ? 0 : this.#idleBeats + 1;
+    if (this.#idleBeats > IDLE_BEATS) this.close();
+    else if (++this.#silentBeats > 2) this.#fail(new Error("the socket has gone silent"));
+    else if (this.#silentBeats === 2 && this.#isOpen) this.#tell(this.#told.session); // A page cannot see the node's pings.
+  }
+
+  /** @param {unknown} cause */
+  #fail(cause) {
+    this.#failures++;
+    this.#drop(cause);
+  }
+
+  /** @param {unknown} cause */
+  #drop(cause) {
+    const webSocket = this.#webSocket;
+    clearTimeout(this.#timer);
+    this.#webSocket = this.#timer = undefined;
+    this.#isOpen = false;
+    this.#told = { token: "" };
+    this.#silentBeats = 0;
+    webSocket?.close(1000);
+    for (const turn of this.#turns) turn.sent = false;
+    for (const call of this.#calls.values()) call.onEnd(cause);
+  }
+}
+
+/** The events of one stream of a socket. A watch takes each as soon as it comes, so few wait here. */
+class EventQueue {
+  /** @type {ServerEvent[]} */
+  #events = [];
+  #ended = false;
+  #wake = () => {};
+
+  /** @param {ServerEvent} event */
+  push(event) {
+    this.#events.push(event);
+    this.#wake();
+  }
+
+  end() {
+    this.#ended = true;
+    this.#wake();
+  }
+
+  async *drain() {
+    while (this.#events.length > 0 || !this.#ended) {
+      if (this.#events.length > 0) yield* this.#events.splice(0);
+      else await new Promise((resolve) => (this.#wake = () => resolve(undefined)));
+    }
+  }
 }
 
 /**
@@ -1081,7 +1385,7 @@ class StatsTracker {
       await this.#world.request("POST", "/v1/stats", { body: { client, n, deltas }, idempotencyKey: null });
       return null;
     } catch (error) {
-      if (error instanceof CadastreError && !error.temporary && error.status !== 401) return error;
+      if (error instanceof CadastreError && !error.temporary && error.status !== 401 && error.status !== 0) return error;
       throw error;
     }
   }

@@ -29,12 +29,12 @@ const clientSettings = `{
 
 func TestTheClientInNode(t *testing.T) {
 	node := require(t, "node")
-	for _, suite := range []string{"client.test.js", "tracker.test.js", "accounts.test.js"} {
+	for _, suite := range []string{"client.test.js", "tracker.test.js", "accounts.test.js", "socket.test.js"} {
 		t.Run(suite, func(t *testing.T) {
 			w := newWorld(t, clientSettings)
 			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 			defer cancel()
-			command := exec.CommandContext(ctx, node, filepath.Join("../../../../api/internal/web/test", suite))
+			command := exec.CommandContext(ctx, node, "--experimental-websocket", filepath.Join("../../../../api/internal/web/test", suite))
 			command.Env = append(os.Environ(), "CADASTRE_URL="+w.url, "CADASTRE_TOKEN="+harness.AdminToken(t))
 			if output, err := command.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, output)
