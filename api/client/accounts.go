@@ -142,9 +142,5 @@ func (c *Client) ErasePlayer(ctx context.Context, player string, everything bool
 // ExportPlayer streams what is held on a player, as JSON Lines, to that player or
 // to staff. The caller closes it. A stream that breaks off ends with an error.
 func (c *Client) ExportPlayer(ctx context.Context, player string, options ...CallOption) (io.ReadCloser, error) {
-	response, err := c.open(ctx, newRead(route("/v1/players/%s/export", player), nil, options...))
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
+	return c.download(ctx, newRead(route("/v1/players/%s/export", player), nil, options...))
 }

@@ -84,7 +84,7 @@ func (c *Client) PutReadOnlyBatch(ctx context.Context, name, source string, by C
 func (c *Client) putBatch(ctx context.Context, name, source string, query url.Values, options []CallOption) (Ack, error) {
 	put := newWrite(http.MethodPut, route("/v1/batches/%s", name), []byte(source), options...)
 	put.query = query
-	put.header.Set("Content-Type", "text/plain; charset=utf-8")
+	put.header.Set("Content-Type", textType)
 	return call[Ack](ctx, c, put)
 }
 

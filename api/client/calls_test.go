@@ -64,7 +64,7 @@ func TestRefusalsMatchTheirCodes(t *testing.T) {
 func TestAnotherKindOfServerIsNamedAsSuch(t *testing.T) {
 	moved := httptest.NewServer(http.RedirectHandler("/login", http.StatusFound))
 	defer moved.Close()
-	if err := refusal(adminOf(moved.URL).Remove(t.Context(), home)); err == nil || !strings.Contains(err.Error(), "not as a Cadastre node does") {
+	if err := refusal(httpAdminOf(moved.URL).Remove(t.Context(), home)); err == nil || !strings.Contains(err.Error(), "not as a Cadastre node does") {
 		t.Errorf("a redirected write gave %v", err)
 	}
 }

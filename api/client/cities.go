@@ -77,13 +77,13 @@ func (c *Client) City(ctx context.Context, key string, options ...CallOption) (C
 // with an error.
 func (c *Client) Cities(ctx context.Context, options ...CallOption) iter.Seq2[City, error] {
 	return func(yield func(City, error) bool) {
-		response, err := c.open(ctx, newRead("/v1/cities", nil, options...))
+		body, err := c.download(ctx, newRead("/v1/cities", nil, options...))
 		if err != nil {
 			yield(City{}, err)
 			return
 		}
-		defer response.Body.Close()
-		for lines := json.NewDecoder(response.Body); ; {
+		defer body.Close()
+		for lines := json.NewDecoder(body); ; {
 			var city City
 			if err := lines.Decode(&city); errors.Is(err, io.EOF) {
 				return

@@ -5,12 +5,14 @@
 // fails. It repeats a failed write under one idempotency key, so the write
 // happens once. Its reads, at whichever node, are never older than its own writes
 // or its earlier reads. Its streams reconnect and resume where they stopped.
+// With [Options.Socket], all of that travels over one WebSocket.
 //
 // A refusal is an [*Error], which matches its [Code] under [errors.Is].
 package client
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -23,6 +25,7 @@ const (
 	defaultRetryFor       = 30 * time.Second
 	defaultAttemptTimeout = 15 * time.Second
 	idleConnections       = 256
+	idleTimeout           = time.Minute
 )
 
 // Options configure a [Client]. Only URLs is required.
@@ -31,6 +34,12 @@ type Options struct {
 	URLs []string
 	// Token is sent with every request. Without one the client reads anonymously.
 	Token string
+	// RenewToken, if set, is called for a new token of the same caller when a node refuses
+	// the present one. The call, or the stream, then goes on. It must not use this client.
+	RenewToken func(context.Context) (string, error)
+	// Socket sends calls and streams over one WebSocket in place of HTTP requests, but for
+	// downloads. A socket holds up to 64 streams. It is closed after a minute without a call or a stream.
+	Socket bool
 	// RetryFor is how long after its start a failing call is still tried again:
 	// 30 seconds if zero, and not at all if negative.
 	RetryFor time.Duration
@@ -43,7 +52,9 @@ type Options struct {
 // A Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	http           *http.Client
-	token          string
+	caller         caller
+	derived        bool     // by WithToken
+	sockets        *sockets // nil without Options.Socket
 	retryFor       time.Duration
 	attemptTimeout time.Duration
 	nodes          *nodes
@@ -66,9 +77,14 @@ func New(options Options) (*Client, error) {
 	if options.HTTPClient == nil {
 		options.HTTPClient = newHTTPClient()
 	}
+	var pool *sockets
+	if options.Socket {
+		pool = &sockets{open: map[socketKey]*socket{}, order: writeOrder{last: map[caller]*turn{}}}
+	}
 	return &Client{
 		http:           options.HTTPClient,
-		token:          options.Token,
+		caller:         newCaller(options.Token, options.RenewToken),
+		sockets:        pool,
 		retryFor:       cmp.Or(options.RetryFor, defaultRetryFor),
 		attemptTimeout: cmp.Or(options.AttemptTimeout, defaultAttemptTimeout),
 		nodes:          &nodes{urls: urls},
@@ -82,19 +98,29 @@ func newHTTPClient() *http.Client {
 			Proxy:               http.ProxyFromEnvironment,
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: idleConnections,
-			IdleConnTimeout:     time.Minute,
+			IdleConnTimeout:     idleTimeout,
 		},
 		// Following a redirect would turn a write into a GET, and report success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-// WithToken returns a client that acts under another token. The two share their
-// connections, and each reads the other's writes.
+// WithToken returns a client that acts under another token, which it does not renew. The two share
+// their HTTP connections, and each reads the other's writes. With [Options.Socket] each token has a
+// socket of its own, so a server that uses many players' tokens in turn is better off with HTTP.
 func (c *Client) WithToken(token string) *Client {
 	other := *c
-	other.token = token
+	other.caller, other.derived = newCaller(token, nil), true
 	return &other
+}
+
+// Close closes the sockets of a client from [New], and of all that were made from it. The calls and
+// streams that need one fail from then on. For a client from [Client.WithToken], it only closes that
+// token's socket, if nothing is using it. Without [Options.Socket] it does nothing.
+func (c *Client) Close() {
+	if c.sockets != nil {
+		c.sockets.close(!c.derived, c.caller)
+	}
 }
 
 // A CallOption adjusts one call.

@@ -112,9 +112,5 @@ func (c *Client) RotateSecret(ctx context.Context) (Rotation, error) {
 func (c *Client) Backup(ctx context.Context, options ...CallOption) (io.ReadCloser, error) {
 	backup := newRead("/v1/backup", nil, options...)
 	backup.patient = true
-	response, err := c.open(ctx, backup)
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
+	return c.download(ctx, backup)
 }

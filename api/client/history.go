@@ -113,7 +113,7 @@ type Digest struct {
 // Digest has a node read all its views, which takes seconds in a large world.
 func (c *Client) Digest(ctx context.Context, options ...CallOption) (Digest, error) {
 	digest := newRead("/v1/digest", nil, options...)
-	digest.patient = true
+	digest.patient, digest.download = true, true
 	return call[Digest](ctx, c, digest)
 }
 
@@ -157,9 +157,5 @@ func (c *Client) prove(ctx context.Context, path, first string, low uint64, seco
 // a line with the checkpoint, and then one for each event. The caller closes it.
 // A stream that breaks off ends with an error.
 func (c *Client) Audit(ctx context.Context, options ...CallOption) (io.ReadCloser, error) {
-	response, err := c.open(ctx, newRead("/v1/audit", nil, options...))
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
+	return c.download(ctx, newRead("/v1/audit", nil, options...))
 }

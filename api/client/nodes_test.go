@@ -31,8 +31,21 @@ var (
 	adminToken, _ = api.MintToken(secret, world.Actor{Role: world.RoleAdmin, Name: "test"}, time.Hour)
 )
 
-// TestMain starts the node that the examples find in their environment.
+// overSocket is set for the second of the two runs of every test.
+var overSocket bool
+
 func TestMain(m *testing.M) {
+	if !passes(m) {
+		return
+	}
+	overSocket = true
+	if !passes(m) {
+		log.Print("that was with Options.Socket")
+	}
+}
+
+// passes runs the tests, beside a new node that the examples find in their environment.
+func passes(m *testing.M) bool {
 	n, err := launch(raftnode.Config{})
 	if err == nil {
 		err = errors.Join(os.Setenv("CADASTRE_URL", n.url), os.Setenv("CADASTRE_TOKEN", adminToken))
@@ -41,7 +54,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer n.stop()
-	m.Run()
+	return m.Run() == 0
 }
 
 // A node is a real one behind the real API, with its disk in memory.
@@ -109,6 +122,11 @@ func until(holds func() bool) error {
 }
 
 func adminOf(urls ...string) *client.Client {
+	return must(client.New(client.Options{URLs: urls, Token: adminToken, RetryFor: patience, Socket: overSocket}))
+}
+
+// httpAdminOf is for tests that meddle with single HTTP requests.
+func httpAdminOf(urls ...string) *client.Client {
 	return must(client.New(client.Options{URLs: urls, Token: adminToken, RetryFor: patience}))
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,7 +18,12 @@ import (
 const (
 	seqHeader   = "Cadastre-Seq"
 	epochHeader = "Cadastre-Epoch"
+
+	textType        = "text/plain; charset=utf-8"
+	eventStreamType = "text/event-stream"
 )
+
+var errAttemptTimeout = errors.New("no answer")
 
 // A request is one call, which may take several attempts at several nodes.
 type request struct {
@@ -38,7 +44,13 @@ type request struct {
 	linearizable bool
 	// patient lifts the attempt timeout, for an answer that takes long to make.
 	patient bool
+	// download marks an answer that only HTTP carries.
+	download bool
+	// turn is set for a plain write over a socket.
+	turn *turn
 }
+
+func (r request) isText() bool { return r.header.Get("Content-Type") == textType }
 
 // newRead describes a read of the world that sees the client's own writes.
 func newRead(path string, query url.Values, options ...CallOption) request {
@@ -107,15 +119,26 @@ func (c *Client) open(ctx context.Context, r request) (response *http.Response, 
 	return response, err
 }
 
+// download is open for an answer that may be of any length. The caller closes it.
+func (c *Client) download(ctx context.Context, r request) (io.ReadCloser, error) {
+	r.download = true
+	response, err := c.open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
 // attempt sends a request to one node, and hands a successful answer to accept.
 func (c *Client) attempt(ctx context.Context, node string, r request, body []byte, accept func(*http.Response) error) *Error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if !r.patient {
-		timer := time.AfterFunc(c.attemptTimeout, func() { cancel(fmt.Errorf("no answer within %s", c.attemptTimeout)) })
+		timer := time.AfterFunc(c.attemptTimeout, func() { cancel(fmt.Errorf("%w within %s", errAttemptTimeout, c.attemptTimeout)) })
 		defer timer.Stop()
 	}
 	epoch, seen := c.seen.load()
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, node+r.target(seen), bytes.NewReader(body))
+	target := r.target(seen)
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, node+target, bytes.NewReader(body))
 	if err != nil {
 		cancel(nil)
 		return &Error{Code: ErrMalformed, Detail: err.Error(), cause: err}
@@ -128,7 +151,12 @@ func (c *Client) attempt(ctx context.Context, node string, r request, body []byt
 	}
 	outgoing.GetBody = nil
 
-	response, err := c.http.Do(outgoing)
+	var response *http.Response
+	if c.overSocket(r) {
+		response, err = c.sockets.roundTrip(c, node, r, outgoing, target, body)
+	} else {
+		response, err = c.http.Do(outgoing)
+	}
 	if err != nil {
 		cancel(nil)
 		return networkFailure(node, err)
@@ -166,8 +194,8 @@ func (c *Client) setHeaders(header http.Header, r request) {
 	if r.body != nil {
 		header.Set("Content-Type", "application/json")
 	}
-	if c.token != "" {
-		header.Set("Authorization", "Bearer "+c.token)
+	if token := c.caller.token(); token != "" {
+		header.Set("Authorization", "Bearer "+token)
 	}
 	if r.changes && r.idempotencyKey != "" {
 		header.Set("Idempotency-Key", r.idempotencyKey)

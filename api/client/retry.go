@@ -28,11 +28,15 @@ func (c *Client) retry(ctx context.Context, r request, accept func(*http.Respons
 	if err != nil {
 		return fmt.Errorf("encoding the body of %s %s: %w", r.method, r.path, err)
 	}
+	if c.overSocket(r) && r.changes && !r.fresh && !r.patient {
+		r.turn = c.sockets.order.join(c.caller)
+		defer r.turn.leave()
+	}
 	giveUp := time.Now().Add(c.retryFor)
 	inDoubt := false
 	for tries := 1; ; tries++ {
 		node, turn := c.nodes.current()
-		failure := c.attempt(ctx, node, r, body, accept)
+		failure := c.attemptAndRenew(ctx, node, r, body, accept)
 		if failure == nil {
 			return nil
 		}
@@ -43,6 +47,9 @@ func (c *Client) retry(ctx context.Context, r request, accept func(*http.Respons
 		if ctx.Err() != nil {
 			return r.conclude(interrupted(ctx, failure), inDoubt)
 		}
+		if errors.Is(failure, errClosed) {
+			return r.conclude(failure, inDoubt)
+		}
 		c.nodes.leave(turn)
 		rounds, triedAll := tries/len(c.nodes.urls), tries%len(c.nodes.urls) == 0
 		if time.Now().After(giveUp) || triedAll && !inDoubt && !c.nodes.reached.Load() {
@@ -52,6 +59,20 @@ func (c *Client) retry(ctx context.Context, r request, accept func(*http.Respons
 			return r.conclude(interrupted(ctx, failure), inDoubt)
 		}
 	}
+}
+
+// attemptAndRenew makes an attempt and, if its token is refused and can be renewed, one more.
+func (c *Client) attemptAndRenew(ctx context.Context, node string, r request, body []byte, accept func(*http.Response) error) *Error {
+	token := c.caller.token()
+	failure := c.attempt(ctx, node, r, body, accept)
+	if failure == nil || failure.Status != http.StatusUnauthorized || c.caller.renewal == nil {
+		return failure
+	}
+	if err := c.caller.renewal.replace(ctx, token); err != nil {
+		failure.Detail, failure.cause = fmt.Sprintf("%s, and renewing it failed: %v", failure.Detail, err), err
+		return failure
+	}
+	return c.attempt(ctx, node, r, body, accept)
 }
 
 // conclude gives the error of a call. One attempt in doubt leaves the whole call
@@ -98,6 +119,9 @@ func (e *Error) isTransient() bool {
 
 // leavesDoubt reports whether the request may have been carried out all the same.
 func (e *Error) leavesDoubt() bool {
+	if _, ok := errors.AsType[notSent](e.cause); ok {
+		return false
+	}
 	if dial, ok := errors.AsType[*net.OpError](e.cause); ok && dial.Op == "dial" {
 		return false
 	}

@@ -23,7 +23,7 @@ func TestAWriteWhoseAnswerIsLostHappensOnce(t *testing.T) {
 	t.Parallel()
 	n, ctx := startCluster(t, 1)[0], t.Context()
 	var writes atomic.Int32
-	admin := adminOf(n.through(t, func(w http.ResponseWriter, r *http.Request, node http.Handler) {
+	admin := httpAdminOf(n.through(t, func(w http.ResponseWriter, r *http.Request, node http.Handler) {
 		if r.Method != http.MethodGet && writes.Add(1)%2 == 1 {
 			loseAnswer(w, r, node)
 		}
@@ -75,7 +75,7 @@ func TestAReadWaitsForTheClientsOwnWrite(t *testing.T) {
 	nodes, ctx := startCluster(t, 2), t.Context()
 	// The first node takes only writes and the second only reads, so each read follows a move.
 	var askedFor atomic.Value
-	admin := adminOf(
+	admin := httpAdminOf(
 		nodes[0].through(t, func(w http.ResponseWriter, r *http.Request, node http.Handler) {
 			if r.Method == http.MethodGet {
 				panic(http.ErrAbortHandler)

@@ -74,7 +74,7 @@ func (c *Client) follow(ctx context.Context, path string, query url.Values, at *
 	return func(yield func(streamEvent, error) bool) {
 		for fruitless := 0; ; fruitless++ {
 			r := newRead(path, query)
-			r.header.Set("Accept", "text/event-stream")
+			r.header.Set("Accept", eventStreamType)
 			if at != nil && at.cursor != "" {
 				r.header.Set("Last-Event-ID", string(at.cursor))
 				r.fresh = false // The cursor says where to start.
