@@ -189,6 +189,9 @@ func TestPlayersTextStaysText(t *testing.T) {
 	w.report(markup, "score", 1)
 	page.click(".masthead a", "Stats")
 	showsAsText(".leaderboard")
+	w.written(w.admin.SetName(t.Context(), "named", "<b>Ada</b>"))
+	w.report("named", "score", 1)
+	page.sees(".leaderboard", "<b>Ada</b>")
 }
 
 func TestAnotherGridOnAPhone(t *testing.T) {

@@ -28,13 +28,13 @@ export function leaderboardCard(stat, signal) {
 }
 
 /** @param {import("../../client.js").LeaderboardEntry} entry */
-function row({ rank, player, value }) {
+function row({ rank, player, name, value }) {
   const mine = player === session.player;
   return html(
     "tr",
     { class: mine && "mine" },
     html("td", {}, html("span", { class: "rank", "data-rank": rank }, String(rank))),
-    html("td", { title: player }, playerText(playerName(player)), mine && " (you)"),
+    html("td", { title: player }, playerText(name ?? playerName(player)), mine && " (you)"),
     html("td", {}, whole(value)),
   );
 }
