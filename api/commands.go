@@ -40,6 +40,7 @@ func runCommands(c *call) (answer, error) {
 }
 
 // A commandList holds a refusal in the place of each command that is wrong, so that the others go on.
+// The refusal's words are in the fingerprint of a retry, so to change them turns a repeat across an upgrade into key_reused.
 type commandList []world.Command
 
 // UnmarshalJSONFrom stops at the first command too many.
@@ -131,7 +132,10 @@ func parseCommand(item []byte) (world.Command, error) {
 		var body recordOperation
 		return then(unmarshalItem(item, &body), func() (world.Command, error) { return recordDeletion(body.id()) })
 	}
-	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer, stats, put, patch or delete`)
+	if bytes.Contains(item, []byte(`"collection"`)) {
+		return nil, world.Reject(world.Invalid, `the "op" of a command on a record is put, patch or delete`)
+	}
+	return nil, world.Reject(world.Invalid, `a command is an object whose "op" is place, edit, remove, transfer or stats`)
 }
 
 // operationOf returns the "op" of an item. If that member comes first, as it mostly does, the rest is not parsed.

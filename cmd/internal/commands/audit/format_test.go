@@ -62,7 +62,7 @@ func verifyByTheDocs(t *testing.T, messages protoreflect.MessageDescriptors, exp
 		text := dynamicpb.NewMessage(messages.ByName("Text"))
 		for _, field := range each(text) {
 			value := string(shown[string(field.Name())])
-			if field.Name() == "name" && value != "" {
+			if slices.Contains([]protoreflect.Name{"name", "name_key", "reason"}, field.Name()) && value != "" {
 				must(0, json.Unmarshal([]byte(value), &value))
 			}
 			text.Set(field, protoreflect.ValueOfString(value))
@@ -96,15 +96,15 @@ func fieldsOf(m protoreflect.Message) map[string]any {
 		case "key":
 			p := value.Bytes()
 			shown[name] = fmt.Sprintf("Map_%d,%d_%d,%d_%d,%d", p[1], p[0], p[3], p[2], p[5], p[4])
-		case "time", "due", "clock":
+		case "time", "due", "clock", "until", "valid_from":
 			if shown[name] = nil; value.Int() != 0 {
 				shown[name] = time.UnixMilli(value.Int()).UTC().Format("2006-01-02T15:04:05.000Z")
 			}
-		case "actor":
+		case "actor", "holder":
 			actor := fieldsOf(value.Message())
 			role := field.Message().Enums().Get(0).Values().ByNumber(actor["role"].(protoreflect.EnumNumber))
 			shown[name] = fmt.Sprint(role.Name(), ":", actor["name"])
-		case "settings", "patch":
+		case "settings", "patch", "modules":
 			shown[name] = json.RawMessage(cmp.Or(value.String(), "null"))
 		case "acl":
 			shown[name] = fieldsOf(value.Message())
