@@ -19,31 +19,37 @@ func dayOf(t world.Time) uint64 { return uint64(int64(t) / world.ReceiptLifetime
 func receiptsOf(day uint64) string { return receiptPrefix + rows.Ordered(day) }
 
 // While log time is ahead of the clock, it does not advance and so expires nothing. Receipts
-// are then keyed by the clock's day plus byClock, and clockDayKey holds the last such day.
+// are then keyed by the clock's day plus byClock, and clockDayKey holds the last and the highest such day.
 const byClock = 1 << 62
 
 // Receipt returns the receipt with the given id, unless it has expired by now.
 func (s *State) Receipt(id string, now world.Time) (world.Receipt, bool) {
-	return s.findReceipt(id, dayOf(now), now)
+	return s.findReceipt(id, now, dayOf(now), dayOf(now)-1)
 }
 
 // ReceiptByClock is Receipt for those that were made while log time was ahead of the clock.
 //
 // Deprecated: It is only for the node's rules.
 func (s *State) ReceiptByClock(id string, clock world.Time) (world.Receipt, bool) {
-	if last := s.clockDay(); last == 0 || dayOf(clock) > last+1 {
+	_, highest := s.clockDays()
+	today := byClock + dayOf(clock)
+	switch {
+	case highest == 0 || dayOf(clock) > highest+1:
 		return world.Receipt{}, false
+	case dayOf(clock) < highest: // This clock is behind one that has made receipts.
+		return s.findReceipt(id, clock, today, today-1, today+1, byClock+highest, byClock+highest-1)
 	}
-	return s.findReceipt(id, byClock+dayOf(clock), clock)
+	return s.findReceipt(id, clock, today, today-1)
 }
 
-func (s *State) clockDay() uint64 {
+func (s *State) clockDays() (last, highest uint64) {
 	row := rows.Reader(s.rows.Get(clockDayKey))
-	return row.Number()
+	last = row.Number()
+	return last, max(last, row.Number())
 }
 
-func (s *State) findReceipt(id string, today uint64, now world.Time) (world.Receipt, bool) {
-	for _, day := range []uint64{today, today - 1} {
+func (s *State) findReceipt(id string, now world.Time, days ...uint64) (world.Receipt, bool) {
+	for _, day := range days {
 		if receipt, live := s.parseReceipt(s.rows.GetUnlessDropped(receiptsOf(day)+id), now); live {
 			return receipt, true
 		}
@@ -80,10 +86,11 @@ func (s *State) FoldReceipt(e *world.Event) {
 	made, day := e.Time, dayOf(e.Time)
 	if clock := e.Receipt.Clock; clock != 0 {
 		made, day = clock, byClock+dayOf(clock)
-		if dayOf(clock) > s.clockDay() {
+		last, highest := s.clockDays()
+		if dayOf(clock) > last {
 			s.rows.Drop(receiptsOf(byClock), receiptsOf(day-1))
 		}
-		s.rows.Put(clockDayKey, string(rows.New().Number(dayOf(clock))))
+		s.rows.Put(clockDayKey, string(rows.New().Number(dayOf(clock)).Number(max(highest, dayOf(clock)))))
 	}
 	row := rows.New().Signed(int64(made)).Text(e.Receipt.Retry.Fingerprint)
 	s.rows.Put(receiptsOf(day)+e.Receipt.Retry.ID, string(world.Encode(row, &e.Receipt.Answer)))
@@ -93,7 +100,7 @@ func (s *State) FoldReceipt(e *world.Event) {
 func (s *State) expireReceipts(now world.Time) {
 	if today := dayOf(now); s.seq > 0 && today > max(dayOf(s.time), 1) {
 		s.rows.Drop(receiptsOf(0), receiptsOf(today-1))
-		if last := s.clockDay(); last != 0 && today > last+1 {
+		if _, highest := s.clockDays(); highest != 0 && today > highest+1 {
 			s.rows.Drop(receiptsOf(byClock), rows.PastPrefix(receiptPrefix))
 			s.rows.Put(clockDayKey, "")
 		}

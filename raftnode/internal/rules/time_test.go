@@ -63,3 +63,26 @@ func TestAPlayersSixteenLatestClientsAreRemembered(t *testing.T) {
 		same(t, fmt.Sprint("a repeat by client ", client), counted(client), client == 0)
 	}
 }
+
+func TestAReceiptIsFoundByALeaderWhoseClockIsBehind(t *testing.T) {
+	report := func(id string) world.Request {
+		return world.Request{Actor: server, Retry: world.RetryKey{ID: id, Fingerprint: "f"},
+			Command: &world.Report{Player: "ada", Counters: world.Counters{{Stat: "score", Value: 1}}}}
+	}
+	for _, ahead := range []time.Duration{0, 5 * time.Hour, 100 * time.Hour} {
+		for _, behind := range []time.Duration{time.Hour, 3 * time.Hour, 30 * time.Hour, 1000 * time.Hour} {
+			g := newGame(t, `{}`)
+			g.wait(3*time.Hour + ahead) // the true time is two hours past midnight
+			g.submit(report("by a clock that is ahead"))
+			g.wait(-ahead)
+			g.submit(report("by a true clock"))
+			g.wait(-behind)
+			g.submit(report("by a clock that is behind"))
+			for _, id := range []string{"by a clock that is ahead", "by a true clock", "by a clock that is behind"} {
+				if !g.submit(report(id)).Repeated {
+					t.Errorf("after a clock %s ahead, one %s behind applied again the request %s", ahead, behind, id)
+				}
+			}
+		}
+	}
+}

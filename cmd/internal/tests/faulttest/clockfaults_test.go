@@ -15,7 +15,11 @@ var farSkews = []time.Duration{20 * time.Second, 10 * time.Minute, 6 * time.Hour
 func (n *nemesis) skewMinority(direction time.Duration) {
 	skewed := n.minority(n.leader())
 	for _, node := range skewed {
-		n.order(node, orders{Skew: direction * pick(n.random, farSkews)})
+		skew := pick(n.random, farSkews)
+		if now := time.Now(); direction < 0 && skew > time.Hour { // Receipts are kept by the day, so go back into yesterday.
+			skew = min(now.Sub(now.Truncate(24*time.Hour))+10*time.Minute, 23*time.Hour)
+		}
+		n.order(node, orders{Skew: direction * skew})
 	}
 	n.outlive(skewed...)
 	for _, node := range skewed {

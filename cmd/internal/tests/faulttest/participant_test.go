@@ -214,10 +214,13 @@ func (p *participant) pay() {
 
 // insist repeats a write until it is acknowledged, so that sums can be checked
 // exactly. The Go client moves from node to node by itself; it is made anew
-// because the nodes may have changed.
+// because the nodes may have changed. Later tries wait longer, as on a busy
+// machine a batch may queue behind its rivals for more than attemptTimeout.
 func (p *participant) insist(what string, write func(*client.Client) error) (acknowledged bool) {
+	wait := attemptTimeout
 	for giveUp := time.Now().Add(harness.Patience); p.t.Context().Err() == nil; time.Sleep(retryPause) {
-		err := write(p.client(client.Options{URLs: p.from(p.home), Token: p.token, RetryFor: 5 * attemptTimeout, AttemptTimeout: attemptTimeout}))
+		err := write(p.client(client.Options{URLs: p.from(p.home), Token: p.token, RetryFor: 5 * attemptTimeout, AttemptTimeout: wait}))
+		wait = min(2*wait, 8*attemptTimeout)
 		if err == nil {
 			p.count(true)
 			return true
