@@ -20,6 +20,8 @@ const (
 	// attemptTimeout is short, so that faults leave many writes in doubt.
 	attemptTimeout = time.Second
 	retryPause     = 10 * time.Millisecond
+	// Calls on one shelf take a commit each. If all clients traded, they would all come to wait there.
+	mostTraders = 24
 )
 
 // A participant is one client. It starts each turn at its home node, whatever
@@ -39,7 +41,7 @@ func (p *participant) client(options client.Options) *client.Client {
 }
 
 func (p *participant) takeTurn() {
-	if p.random.IntN(100) < p.tradesInHundred {
+	if p.random.IntN(100) < p.tradesInHundred && p.home < mostTraders {
 		p.trade()
 		return
 	}
