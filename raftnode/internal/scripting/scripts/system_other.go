@@ -3,8 +3,11 @@
 package scripts
 
 import (
+	"io"
 	"os"
 )
+
+func standardPipes() (io.Reader, io.Writer) { return os.Stdin, os.Stdout }
 
 func ownProgram() (string, error) { return os.Executable() }
 

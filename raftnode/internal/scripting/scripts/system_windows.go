@@ -1,11 +1,14 @@
 package scripts
 
 import (
+	"io"
 	"os"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
+
+func standardPipes() (io.Reader, io.Writer) { return os.Stdin, os.Stdout }
 
 func ownProgram() (string, error) { return os.Executable() }
 

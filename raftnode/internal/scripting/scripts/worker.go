@@ -49,7 +49,7 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	s := &server{wire: newWire(os.Stdin, os.Stdout)}
+	s := &server{wire: newWire(standardPipes())}
 	if s.compiled, err = simplelru.NewLRU[[2]string, *compiled](compiledScripts, nil); err != nil {
 		return err
 	}
