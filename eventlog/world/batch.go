@@ -94,6 +94,33 @@ type Read struct {
 	City    Key    // of ReadCity
 	ID      string // of any other thing
 	Version Seq
+	// ContentHash stands in for Version if the script saw a city or a record as an
+	// uncommitted run would leave it. No version is known then. It needs format 2.
+	ContentHash string
+}
+
+// Content is all that a script can see of a city or a record, but for its key and its version.
+//
+// Deprecated: It is only for the node. Its hash is part of a [Read].
+type Content struct {
+	Owner         PlayerID
+	Name          string
+	Data, Private JSON
+	ACL           ACL
+}
+
+// Hash returns the 32 bytes of the SHA-256 of the content's encoding.
+func (v *Content) Hash() string {
+	hash := sha256.Sum256(Encode(make([]byte, 0, 256), v))
+	return string(hash[:])
+}
+
+func (v *Content) fields(c *codec) {
+	text(c, 1, &v.Owner)
+	text(c, 2, &v.Name)
+	text(c, 3, &v.Data)
+	text(c, 4, &v.Private)
+	nested(c, 5, &v.ACL)
 }
 
 // A ReadKind is a kind of thing that has a version.
@@ -137,6 +164,7 @@ func (v *Read) fields(c *codec) {
 	key(c, 2, &v.City)
 	text(c, 3, &v.ID)
 	number(c, 4, &v.Version)
+	text(c, 5, &v.ContentHash)
 }
 
 // BatchStored starts a version of a batch, which this event's Seq numbers.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -38,6 +39,12 @@ func init() {
 	register(rule[*world.RunBatch]{
 		decide: func(t *turn, c *world.RunBatch) (world.Result, error) {
 			return world.Result{Value: c.Result}, t.runBatch(c)
+		},
+		needs: func(c *world.RunBatch, _ bool) Format {
+			if slices.ContainsFunc(c.Reads, checksContent) {
+				return second
+			}
+			return First
 		},
 		writesFor: func(t *turn, c *world.RunBatch) []world.PlayerID {
 			return players(cmp.Or(t.Timer(c.Timer).Player, c.Player))

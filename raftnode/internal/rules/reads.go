@@ -64,11 +64,25 @@ func (t *turn) unchanged(batch projections.Batch, version world.Seq, reads []wor
 		return world.Reject(world.Stale, "the script has changed")
 	}
 	for _, read := range reads {
-		// A range that is too large to check counts as changed, whatever the script saw.
-		now := t.versionOf(read)
-		if now != read.Version || read.Kind == world.ReadRecords && now%rangeRoom == rangeRoom-1 {
+		if !t.stillHolds(read) {
 			return world.Reject(world.Stale, "what the script read has changed")
 		}
 	}
 	return nil
 }
+
+func (t *turn) stillHolds(read world.Read) bool {
+	if checksContent(read) {
+		content, exists := t.Content(read)
+		t.cost += len(content.Name) + len(content.Data) + len(content.Private) + aclCost(content.ACL)
+		return exists && content.Hash() == read.ContentHash
+	}
+	// A range that is too large to check counts as changed, whatever the script saw.
+	now := t.versionOf(read)
+	return now == read.Version && (read.Kind != world.ReadRecords || now%rangeRoom != rangeRoom-1)
+}
+
+func checksContent(read world.Read) bool { return read.ContentHash != "" }
+
+// ChecksContent reports whether an entry can carry a read that is checked by its content.
+func (f Format) ChecksContent() bool { return f > First }

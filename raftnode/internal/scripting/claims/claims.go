@@ -162,6 +162,25 @@ func (c *Claim) Release() {
 	}
 }
 
+// Keep gives up all of a held claim but the things for which keeps is true. The claim must still be released.
+func (c *Claim) Keep(keeps func(world.Read) bool) {
+	t := c.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := c.needs
+	c.needs = Needs{}
+	for thing, use := range all {
+		if keeps(thing) {
+			c.needs[thing] = use
+		} else {
+			t.queues[thing].count(use, -1)
+		}
+	}
+	for thing := range all {
+		t.advance(thing)
+	}
+}
+
 // advance grants what it can in one queue, and forgets the queue if it is empty.
 func (t *Table) advance(thing world.Read) {
 	q := t.queues[thing]

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"time"
 
@@ -26,9 +25,9 @@ const (
 	MaxWriteBytes = 4 << 20
 )
 
-// A failure that took longer than this keeps no reads, so it is not run again when
+// A run that took longer than this is slow. A slow failure keeps no reads, so it is not run again when
 // what it read has changed. Its caller has waited long enough.
-const slowFailure = 50 * time.Millisecond
+const slowRun = 50 * time.Millisecond
 
 // A Run asks for one run of a script.
 type Run struct {
@@ -40,6 +39,10 @@ type Run struct {
 	Format rules.Format
 	// Seed, unless it is 0, decides all that is random: ctx.random, the spots of new cities and the ids of timers.
 	Seed uint64
+	// Assumed is what uncommitted runs will leave. The script sees it in place of the state's own.
+	Assumed Contents
+	// Shares asks for the draft's Leaves.
+	Shares bool
 }
 
 // A Draft is what came of a Run.
@@ -54,9 +57,16 @@ type Draft struct {
 	Printed   string
 	// Failure is set if the script did not reach its end; then it wrote nothing.
 	Failure *scripts.Failure
+	// Leaves is what the run makes of the cities and records that it read and changed, for the next run to assume.
+	Leaves Contents
+	// NeedsCommitted says that the draft must not be proposed: the script has to run again, with nothing assumed.
+	NeedsCommitted bool
+	// Slow says that the run took long enough for others to notice.
+	Slow bool
 
 	base, overlay *projections.State
 	claimOf       map[world.Read]world.Read // what stands in Needs for each thing in Reads
+	hashes        map[world.Read]string     // of what is assumed
 	listed        int                       // records, in all lists
 	writtenBytes  int
 	chance        *rand.Rand
@@ -68,43 +78,70 @@ type Draft struct {
 func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
 	d := &Draft{Run: run, Needs: claims.Needs{}, claimOf: map[world.Read]world.Read{}, base: state, overlay: state.Fork(), chance: scripts.Chance(run.Seed)}
 	began := time.Now()
+	d.assume()
 	output, failure := worker.Run(scripts.Job{
 		Script: ScriptOf(run.Batch.Script, run.Batch.Hash),
 		Player: string(run.Player), Timer: string(run.Timer), NowMillis: int64(run.Now),
-		Args: string(run.Args), Seed: run.Seed, Cities: d.citiesNamed(),
+		Args: string(run.Args), Seed: run.Seed, Cities: d.citiesAhead(), HidesVersions: len(d.hashes) > 0,
 	}, d)
-	d.Printed, d.Failure, d.base, d.overlay = output.Printed, failure, nil, nil
+	d.Printed, d.Failure, d.Slow = output.Printed, failure, time.Since(began) > slowRun
 	if failure == nil {
 		var err error
-		if d.Result, err = world.ParseJSON([]byte(output.Result)); err == nil {
-			return d
+		if d.Result, err = world.ParseJSON([]byte(output.Result)); err != nil {
+			d.Failure = &scripts.Failure{Summary: "the result of run: " + err.Error()}
 		}
-		d.Failure = &scripts.Failure{Summary: "the result of run: " + err.Error()}
 	}
+	if d.Failure != nil {
+		d.dropWrites()
+	} else if d.Shares {
+		d.noteLeaves()
+	}
+	d.readAllAssumed()
+	// A script that breaks by itself may have broken on a hidden version.
+	d.NeedsCommitted = len(d.hashes) > 0 && (output.UsedVersion || d.Failure != nil && d.Failure.Cause == nil)
+	d.base, d.overlay, d.Assumed = nil, nil, nil
+	return d
+}
+
+func (d *Draft) dropWrites() {
 	d.Commands = nil
-	if d.Failure.Cause == nil && time.Since(began) > slowFailure {
+	if d.Failure.Cause == nil && d.Slow {
 		d.Reads = nil
 	}
 	clear(d.Needs)
 	for _, read := range d.Reads {
-		read.Version = 0
+		read.Version, read.ContentHash = 0, ""
 		d.Needs[d.claimOf[read]] = claims.Reads
 	}
-	return d
 }
 
-var cityKeys = regexp.MustCompile(`Map(?:_\d\d?,\d\d?){3}`)
+// CitiesNamed returns the first cities whose keys stand near the start of a call's arguments.
+func CitiesNamed(args world.JSON) (spots []world.Spot) {
+	const start = "Map_"
+	for rest := string(args[:min(len(args), 1024)]); len(spots) < scripts.MaxCities; {
+		at := strings.Index(rest, start)
+		if at < 0 {
+			break
+		}
+		key := rest[at:]
+		rest = strings.TrimLeft(key[len(start):], "0123456789,_")
+		if spot, err := world.ParseSpot(strings.TrimRight(key[:len(key)-len(rest)], ",_")); err == nil {
+			spots = append(spots, spot)
+		}
+	}
+	return spots
+}
 
 // aheadBytes bounds the cities that are sent with a job before the script asks for them.
 const aheadBytes = 16 << 10
 
-// citiesNamed returns the cities whose keys stand in the arguments, as most scripts begin by reading those.
-func (d *Draft) citiesNamed() map[string]string {
+// citiesAhead returns the views of the cities that the arguments name, as most scripts begin by reading those.
+func (d *Draft) citiesAhead() map[string]string {
 	cities, size := map[string]string{}, 0
-	for _, key := range cityKeys.FindAllString(string(d.Args[:min(len(d.Args), 1024)]), scripts.MaxCities) {
-		if spot, err := world.ParseSpot(key); err == nil && size < aheadBytes {
-			cities[key] = string(d.cityView(spot))
-			size += len(cities[key])
+	for _, spot := range CitiesNamed(d.Args) {
+		if size < aheadBytes {
+			view := d.cityView(spot)
+			cities[spot.String()], size = string(view), size+len(view)
 		}
 	}
 	return cities

@@ -35,7 +35,11 @@ func (d *Draft) readUnder(thing, claim world.Read) bool {
 	}
 	d.claimOf[thing] = claim
 	d.Needs[claim] |= claims.Reads
-	thing.Version = rules.Version(d.base, thing)
+	if hash, assumed := d.hashes[thing]; assumed {
+		thing.ContentHash = hash
+	} else {
+		thing.Version = rules.Version(d.base, thing)
+	}
 	d.Reads = append(d.Reads, thing)
 	return true
 }
@@ -74,6 +78,7 @@ func (d *Draft) cityView(spot world.Spot) []byte {
 	if !city.Exists() {
 		return []byte(world.Null)
 	}
+	city.Version = d.versionToShow(ofCity(spot), city.Version)
 	return projections.AppendCity(make([]byte, 0, 512), d.overlay.Settings().Grid, &city, true)
 }
 

@@ -43,6 +43,7 @@ func (d *Draft) record(a recordArguments) ([]byte, error) {
 	}
 	view, record := []byte(world.Null), d.overlay.GameRecord(a.id())
 	if record.Exists() {
+		record.Version = d.versionToShow(rules.ReadOfRecord(a.id()), record.Version)
 		view = projections.AppendGameRecord(nil, &record, true)
 	}
 	if d.read(rules.ReadOfRecord(a.id())) {

@@ -23,20 +23,28 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 	}
 	defer leave()
 
-	p, err := r.commit(ctx, task{waiting: waiting, compose: func(alone bool) (p plan, err error) {
+	t, named := task{waiting: waiting, goesAhead: r.node.Format().ChecksContent()}, drafts.NeedsOfNamed(call.Args)
+	if t.goesAhead && len(named) > 0 && r.usesNamed.Contains(call.Name) {
+		t.guess = named
+	}
+	t.compose = func(on footing) (p plan, err error) {
 		pool := r.workers
-		if alone {
+		if on.alone {
 			pool = r.reserve
 		}
 		// Wait for the worker before reading, so that the script sees the newest state.
 		err = pool.Lend(waiting, call.Name, func(worker *scripts.Worker) error {
 			return r.node.Read(func(view *projections.View) error {
-				p = r.planCall(worker, &view.State, request)
+				p = r.planCall(worker, &view.State, request, on)
 				return nil
 			})
 		})
+		if len(p.drafts) > 0 {
+			r.learn(p.drafts[0], named)
+		}
 		return p, err
-	}})
+	}
+	p, err := r.commit(ctx, t)
 	if err != nil {
 		return world.Result{}, err
 	}
@@ -46,7 +54,7 @@ func (r *Runner) Call(ctx context.Context, request world.Request) (world.Result,
 	return p.result, nil
 }
 
-func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, request world.Request) plan {
+func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, request world.Request, on footing) plan {
 	if r.isQuery(state, request) { // the node that was asked did not know that yet
 		return plan{result: r.query(worker, state, request)}
 	}
@@ -61,7 +69,8 @@ func (r *Runner) planCall(worker *scripts.Worker, state *projections.State, requ
 		request.Command = &world.RunBatch{Call: world.Call{Name: call.Name, Player: call.Player}}
 		return plan{request: request}
 	}
-	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: rules.Clock(state, stamp), Format: stamp.Format})
+	draft := drafts.Make(worker, state, drafts.Run{Batch: batch, Player: player, Args: argsOf(call), Now: rules.Clock(state, stamp), Format: stamp.Format,
+		Assumed: on.assumed, Shares: on.shares})
 	request.Command = draft.Command(call.Player)
 	return plan{request: request, needs: draft.Needs, drafts: []*drafts.Draft{draft}}
 }

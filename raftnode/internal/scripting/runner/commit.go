@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/scripting/claims"
+	"example.com/cadastre/raftnode/internal/scripting/drafts"
 )
 
 // sharedTries is how many plans may turn out stale before all other writes are held back.
@@ -13,28 +15,55 @@ var errKeptChanging = world.Reject(world.Unavailable, "the world kept changing u
 
 // A task is a call, or the timers that are due.
 type task struct {
-	// compose runs the scripts afresh. With alone set, all other writes wait for it.
-	compose func(alone bool) (plan, error)
+	// compose runs the scripts afresh.
+	compose func(footing) (plan, error)
 	// waiting bounds all but the proposals: to give up on one leaves its outcome unknown.
 	waiting context.Context
 	timers  bool
+	// goesAhead lets the task run on proposals that are not committed yet.
+	goesAhead bool
+	// guess, if the task has one, is claimed without a first run.
+	guess claims.Needs
+}
+
+// A footing is how one run stands to the other writes.
+type footing struct {
+	alone   bool            // all other writes wait for it
+	assumed drafts.Contents // see drafts.Run, for both
+	shares  bool
 }
 
 // commit proposes plans until one is not stale. The first run shows what the task
 // reads and writes. From then on the task holds a claim on those things, so no other
 // batch changes them. Plain writes still can, as they take no claims.
-func (r *Runner) commit(ctx context.Context, t task) (plan, error) {
-	p, err := t.compose(false)
-	if err != nil || p.request.Command == nil {
-		return p, r.asRejection(err)
+func (r *Runner) commit(ctx context.Context, t task) (p plan, err error) {
+	claimed := t.guess
+	if claimed == nil {
+		if p, err = t.compose(footing{}); err != nil || p.request.Command == nil {
+			return p, r.asRejection(err)
+		}
+		claimed = p.needs
 	}
-	claimed := p.needs
-	claim, outdated, err := r.claims.Acquire(t.waiting, claimed, t.timers)
+	claim, waited, err := r.claims.Acquire(t.waiting, claimed, t.timers)
 	defer func() { claim.Release() }()
+	outdated := t.guess != nil || waited || r.pending.changesAny(claimed)
+
+	for try := 0; try < aheadTries && t.goesAhead && outdated && err == nil; try++ {
+		if p, err = r.goAhead(ctx, t, claim, claimed); err != nil || !t.isStale(p.result) {
+			return p, err
+		}
+		r.runLog.conflicts.Inc()
+		claim.Release()
+		claimed = claimed.With(p.needs)
+		claim, _, err = r.claims.Acquire(t.waiting, claimed, t.timers)
+	}
 
 	for range sharedTries {
 		if err == nil && outdated {
-			p, err = t.compose(false)
+			err = r.pending.await(t.waiting, claimed)
+		}
+		if err == nil && outdated {
+			p, err = t.compose(footing{})
 		}
 		if err != nil {
 			return p, r.asRejection(err)
@@ -52,7 +81,7 @@ func (r *Runner) commit(ctx context.Context, t task) (plan, error) {
 	}
 
 	err = r.node.Alone(t.waiting, func(propose Propose) (err error) {
-		if p, err = t.compose(true); err != nil {
+		if p, err = t.compose(footing{alone: true}); err != nil {
 			return err
 		}
 		return r.propose(ctx, &p, propose)

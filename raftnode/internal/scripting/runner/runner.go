@@ -2,8 +2,9 @@
 //
 // A script runs on the leader, outside the state machine, on one moment of the
 // world. The runner proposes what it did with the versions of what it read, and
-// runs it again if the state machine finds those stale. Nothing here is needed
-// for safety: two runners at once would only make each other's runs stale.
+// runs it again if the state machine finds those stale. Calls that contend for a city
+// or a record each run on what the one before has proposed, and share commits. Nothing
+// here is needed for safety: two runners at once would only make each other's runs stale.
 package runner
 
 import (
@@ -13,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
@@ -64,6 +67,8 @@ type Runner struct {
 	// Read-only batches have their own workers and their own count, so that they take no room from the others.
 	readers        *scripts.Pool
 	claims         claims.Table
+	pending        pending
+	usesNamed      *lru.Cache[string, struct{}] // see learn
 	calls, queries atomic.Int64
 	sleeper        sleeper
 	firing         sync.Mutex // FireTimers may be called for a new term before it returns for the last
@@ -72,7 +77,8 @@ type Runner struct {
 // New returns a Runner, which needs Tend to be running.
 func New(node Node, logger *slog.Logger) *Runner {
 	methods := drafts.Methods()
-	return &Runner{node: node, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods),
+	usesNamed, _ := lru.New[string, struct{}](guessedBatches) // fails only for a size below 1
+	return &Runner{node: node, usesNamed: usesNamed, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods),
 		readers: scripts.NewHalfPool(methods), sleeper: newSleeper()}
 }
 

@@ -103,7 +103,7 @@ func (l *timerLoop) readClock() {
 // fire commits the next few timers of a cursor.
 func (l *timerLoop) fire(ctx context.Context, from *cursor) error {
 	began, group := time.Now(), newTimerGroup(l, from)
-	p, err := l.commit(ctx, task{timers: true, waiting: ctx, compose: func(bool) (plan, error) { return group.compose(ctx) }})
+	p, err := l.commit(ctx, task{timers: true, waiting: ctx, compose: func(footing) (plan, error) { return group.compose(ctx) }})
 	for _, player := range l.charge(from, group.costs, time.Since(began)) {
 		l.runLog.setAside(player)
 	}

@@ -23,12 +23,15 @@ type scriptContext struct {
 	cities        []string // pairs of a key and its city; good until a city is written
 	firstTimer    string   // the id that the first schedule gave
 	timers        int
+
+	hidesVersions, usedVersion bool // see hiddenVersion
 }
 
 func newContext(w wire, methods map[string]Method, job message) *scriptContext {
 	now, _ := strconv.ParseInt(job.field(4), 10, 64)
 	seed, _ := strconv.ParseUint(job.field(6), 10, 64)
-	return &scriptContext{wire: w, methods: methods, player: job.field(2), timer: job.field(3), nowMillis: now, chance: Chance(seed), cities: job.fields[7:]}
+	return &scriptContext{wire: w, methods: methods, player: job.field(2), timer: job.field(3), nowMillis: now, chance: Chance(seed),
+		hidesVersions: job.field(7) == "true", cities: job.fields[8:]}
 }
 
 // Chance returns numbers that follow from a seed, or that nobody can foresee if the seed is 0.
@@ -128,14 +131,14 @@ func (c *scriptContext) callHost(m Method, given []starlark.Value, stack, argume
 	case ReturnsCity:
 		if city, held := c.citySentAhead(given[0]); held {
 			c.post(tellKind, UsedCity, stack, arguments)
-			return c.values.decode(city)
+			return c.decodeAnswer(city)
 		}
 	}
 	answer, err := c.ask(askKind, m.Name, stack, arguments)
 	if err != nil {
 		return nil, err
 	}
-	return c.values.decode(answer)
+	return c.decodeAnswer(answer)
 }
 
 // nextTimerID asks only for the id of a run's first timer, so that a thousand cost one round trip.

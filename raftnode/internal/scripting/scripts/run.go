@@ -27,6 +27,8 @@ type Job struct {
 	// Cities are answers to ctx.city that the script is likely to want, by key. Each
 	// saves a round trip. The host gets a call of UsedCity for each that is used.
 	Cities map[string]string
+	// HidesVersions says that answers may hold an UnknownVersion.
+	HidesVersions bool
 }
 
 // MaxCities is how many cities may be sent with a Job.
@@ -43,6 +45,8 @@ type Host interface {
 type Output struct {
 	Result  string // JSON
 	Printed string
+	// UsedVersion says that the script may have used an UnknownVersion, so the run is of no worth.
+	UsedVersion bool
 }
 
 // A Failure is a run that did not reach its end. Both texts may quote whatever
@@ -73,7 +77,8 @@ func (w *Worker) CheckModule(module Script) *Failure {
 
 // Run calls a script's function run.
 func (w *Worker) Run(job Job, host Host) (Output, *Failure) {
-	fields := []string{job.Name, job.Hash, job.Player, job.Timer, strconv.FormatInt(job.NowMillis, 10), job.Args, strconv.FormatUint(job.Seed, 10)}
+	fields := []string{job.Name, job.Hash, job.Player, job.Timer, strconv.FormatInt(job.NowMillis, 10), job.Args,
+		strconv.FormatUint(job.Seed, 10), strconv.FormatBool(job.HidesVersions)}
 	for key, city := range job.Cities {
 		fields = append(fields, key, city)
 	}
@@ -89,6 +94,7 @@ func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) 
 	defer func() { w.retired = !killer.Stop() || w.retired }()
 
 	var printed excerpt
+	var usedVersion bool
 	var refused *Failure // by the host; the script may run on until it next asks
 	for err := w.send(kind, fields...); err == nil; {
 		var m message
@@ -114,15 +120,17 @@ func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) 
 			if refused == nil {
 				fmt.Fprintln(&printed, m.field(0))
 			}
+		case usedKind:
+			usedVersion = true
 		case retireKind:
 			w.retired = true
 		case doneKind:
-			return Output{m.field(0), validText(printed)}, refused
+			return Output{m.field(0), validText(printed), usedVersion}, refused
 		case failKind:
 			if refused == nil {
 				refused = &Failure{Summary: m.field(0), Traceback: m.field(1)}
 			}
-			return Output{Printed: validText(printed)}, refused
+			return Output{Printed: validText(printed), UsedVersion: usedVersion}, refused
 		default:
 			err = errGarbled
 		}
@@ -131,7 +139,7 @@ func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) 
 	if refused == nil {
 		refused = w.exitFailure()
 	}
-	return Output{Printed: validText(printed)}, refused
+	return Output{Printed: validText(printed), UsedVersion: true}, refused // a dead worker cannot tell
 }
 
 func (w *Worker) sendModule(script Script, path string) error {

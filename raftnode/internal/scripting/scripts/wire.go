@@ -20,7 +20,7 @@ const (
 	methodsKind     = 'm' // the methods of ctx, as JSON; it comes first
 	checkKind       = 'c' // name
 	checkModuleKind = 'l' // path
-	runKind         = 'r' // name, hash, player, timer, now, args, seed, then pairs of a key and its city
+	runKind         = 'r' // name, hash, player, timer, now, args, seed, whether to hide versions, then pairs of a key and its city
 	answerKind      = 'a' // JSON, or source
 	stopKind        = 's' // in place of an answer: the run is over, or there is no such module
 )
@@ -33,6 +33,7 @@ const (
 	askKind    = 'A' // method, callers, arguments; waits for the answer
 	tellKind   = 'T' // the same, and goes on
 	printKind  = 'P' // text
+	usedKind   = 'V' // the script used a hidden version
 	retireKind = 'X' // holds too much memory for another run
 	doneKind   = 'D' // result
 	failKind   = 'F' // summary, traceback

@@ -86,6 +86,11 @@ func (s *server) do(job message) (result string, err error) {
 		return "", err
 	}
 	ctx := newContext(s.wire, s.methods, job)
+	defer func() {
+		if ctx.usedVersion {
+			s.post(usedKind)
+		}
+	}()
 	args, err := ctx.values.decode(job.field(5))
 	if err != nil {
 		return "", err
