@@ -31,9 +31,11 @@ func Encode(buf []byte, m Message) []byte {
 // A field that this version does not know is an error.
 //
 // Deprecated: It is only for the node. To read a stored event, use [Record.Open].
-func Decode(data string, m Message) error {
-	c := codec{decoding: true, in: data, end: len(data)}
-	m.fields(&c)
+func Decode(data string, m Message) error { return new(codec).decode(data, m) }
+
+func (c *codec) decode(data string, m Message) error {
+	*c = codec{decoding: true, in: data, end: len(data)}
+	m.fields(c)
 	c.finish()
 	return c.err
 }
@@ -43,6 +45,7 @@ var errUnreadable = errors.New("the bytes are damaged, or were written by a newe
 // A codec either appends fields to out, or takes them off in[at:end].
 type codec struct {
 	decoding bool
+	compact  bool // when encoding, use the forms that came with the second format of the leaf
 	out      []byte
 	in       string
 	at, end  int
@@ -192,15 +195,24 @@ func present(c *codec, n protowire.Number, m Message) {
 		}
 		return
 	}
+	start := c.begin(n)
+	m.fields(c)
+	c.close(start)
+}
+
+// begin starts to write a field whose length is not yet known, and returns where its content starts.
+func (c *codec) begin(n protowire.Number) int {
 	// Leave one byte for the length, which nearly always suffices.
 	c.putVarint(protowire.EncodeTag(n, protowire.BytesType))
 	c.out = append(c.out, 0)
-	start := len(c.out)
-	m.fields(c)
+	return len(c.out)
+}
+
+func (c *codec) close(start int) {
 	if size := len(c.out) - start; size < 0x80 {
 		c.out[start-1] = byte(size)
 	} else {
-		c.out = slices.Replace(c.out, start-1, start, protowire.AppendVarint(nil, uint64(size))...)
+		c.out = slices.Replace(c.out, start-1, start, binary.AppendUvarint(make([]byte, 0, binary.MaxVarintLen64), uint64(size))...)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 func init() {
@@ -135,22 +136,49 @@ func (l *leaf) fields(c *codec) {
 //
 // Deprecated: It is only for the node. To add events, submit commands to a raftnode.Node.
 func (e *Event) Seal(seed [32]byte) Record {
-	sealed := leaf{Event: e, format: max(e.Format, 1)}
-	buf := make([]byte, 0, 384)
+	s := sealers.Get().(*sealer)
+	defer sealers.Put(s)
+	s.leaf = leaf{Event: e, format: max(e.Format, 1)}
+	s.codec = codec{out: s.room[:0], compact: e.Format > 1}
 	if e.Text != (Text{}) {
-		salt := sha256.Sum256(binary.BigEndian.AppendUint64(append(buf, seed[:]...), uint64(e.Seq)))
-		buf = Encode(append(buf, salt[:saltBytes]...), &e.Text)
-		hash := sha256.Sum256(buf)
-		sealed.textHash = string(hash[:])
+		salt := sha256.Sum256(binary.BigEndian.AppendUint64(append(s.out, seed[:]...), uint64(e.Seq)))
+		s.out = append(s.out, salt[:saltBytes]...)
+		e.Text.fields(&s.codec)
+		hash := sha256.Sum256(s.out)
+		s.leaf.textHash = string(hash[:])
 	}
-	both := string(Encode(buf, &sealed))
-	return Record{Text: both[:len(buf)], Leaf: both[len(buf):]}
+	textBytes := len(s.out)
+	s.leaf.fields(&s.codec)
+	both := string(s.out)
+	s.leaf, s.out = leaf{}, nil
+	return Record{Text: both[:textBytes], Leaf: both[textBytes:]}
 }
+
+// A sealer is the memory that Seal works in.
+type sealer struct {
+	codec
+	leaf leaf
+	room [2048]byte
+}
+
+var sealers = sync.Pool{New: func() any { return new(sealer) }}
+
+// An opener is the memory that Open works in.
+type opener struct {
+	codec
+	leaf  leaf
+	event Event
+}
+
+var openers = sync.Pool{New: func() any { return new(opener) }}
 
 // Open decodes a record, and checks that its text is what its leaf commits to.
 func (r Record) Open() (Event, error) {
-	opened := leaf{Event: &Event{}}
-	err := Decode(r.Leaf, &opened)
+	o := openers.Get().(*opener)
+	defer openers.Put(o)
+	*o = opener{leaf: leaf{Event: &o.event}}
+	opened := &o.leaf
+	err := o.decode(r.Leaf, opened)
 	if opened.format > 1 {
 		opened.Format = opened.format
 	}
@@ -166,7 +194,7 @@ func (r Record) Open() (Event, error) {
 	if hash := sha256.Sum256([]byte(r.Text)); string(hash[:]) != opened.textHash || len(r.Text) < saltBytes {
 		return Event{}, fmt.Errorf("the text of event %d is not what its leaf commits to", opened.Seq)
 	}
-	if err := Decode(r.Text[saltBytes:], &opened.Text); err != nil {
+	if err := o.decode(r.Text[saltBytes:], &opened.Text); err != nil {
 		return Event{}, fmt.Errorf("reading the text of event %d: %w", opened.Seq, err)
 	}
 	return *opened.Event, nil

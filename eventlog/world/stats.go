@@ -19,7 +19,7 @@ type Report struct {
 func (*Report) command() {}
 func (v *Report) fields(c *codec) {
 	text(c, 1, &v.Player)
-	list(c, 2, &v.Counters, messageItem)
+	counters(c, 2, &v.Counters)
 	flag(c, 3, &v.Absolute)
 	text(c, 4, &v.Client)
 	number(c, 5, &v.N)
@@ -42,10 +42,15 @@ func (*StatsAdded) Type() string     { return "stats_added" }
 func (v *StatsAdded) About() Subject { return Subject{Player: v.Player} }
 func (v *StatsAdded) fields(c *codec) {
 	text(c, 1, &v.Player)
-	list(c, 2, &v.Deltas, messageItem)
+	if !c.compact {
+		counters(c, 2, &v.Deltas)
+	}
 	text(c, 3, &v.Client)
 	number(c, 4, &v.N)
 	flag(c, 5, &v.First)
 	flag(c, 6, &v.Withheld)
 	number(c, 7, &v.Clock)
+	if c.compact || c.decoding {
+		packedCounters(c, 8, 9, &v.Deltas)
+	}
 }

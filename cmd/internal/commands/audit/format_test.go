@@ -16,6 +16,7 @@ import (
 	"github.com/bufbuild/protocompile"
 	"github.com/transparency-dev/merkle/rfc6962"
 	"github.com/transparency-dev/merkle/testonly"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -45,7 +46,13 @@ func verifyByTheDocs(t *testing.T, messages protoreflect.MessageDescriptors, exp
 
 		leaf := dynamicpb.NewMessage(messages.ByName("Leaf"))
 		equal(t, "reading a leaf", proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(sealed.Leaf, leaf), nil)
-		equal(t, "the leaf, encoded again", must(proto.MarshalOptions{Deterministic: true}.Marshal(leaf)), sealed.Leaf)
+		// The library writes a oneof last, whatever the numbers.
+		var end []byte
+		if continues := leaf.Descriptor().Fields().ByName("continues"); leaf.Has(continues) {
+			leaf.Clear(continues)
+			end = append(protowire.AppendTag(nil, continues.Number(), protowire.VarintType), 1)
+		}
+		equal(t, "the leaf, encoded again", append(must(proto.MarshalOptions{Deterministic: true}.Marshal(leaf)), end...), sealed.Leaf)
 		member := leaf.WhichOneof(leaf.Descriptor().Oneofs().ByName("change"))
 		types[string(member.Name())] = true
 
@@ -121,6 +128,14 @@ func fieldsOf(m protoreflect.Message) map[string]any {
 				counters[counter["stat"].(string)] = counter["value"]
 			}
 			shown[name] = counters
+		case "values": // read with their names
+		case "stats":
+			values, stat := m.Get(m.Descriptor().Fields().ByName("values")).List(), ""
+			for i, rest := 0, value.Bytes(); len(rest) > 0; i++ {
+				own, size := protowire.ConsumeString(rest[1:])
+				stat, rest = stat[:rest[0]]+own, rest[1+size:]
+				shown["deltas"].(map[string]any)[stat] = values.Get(i).Int()
+			}
 		default:
 			shown[name] = value.Interface()
 		}
