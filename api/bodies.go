@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"reflect"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -37,7 +38,7 @@ func (c *call) receiveBody() (err error) {
 		err = &http.MaxBytesError{Limit: limit}
 	case isHeld:
 		c.body = held.Bytes()
-	case 0 <= c.contentLength && c.contentLength <= smallBodyBytes:
+	case 0 <= c.contentLength && (c.contentLength <= smallBodyBytes || c.contentLength <= maxBodyBytes && c.actor.Trusted()):
 		c.body = make([]byte, c.contentLength)
 		_, err = io.ReadFull(c.content, c.body)
 	default: // memory follows the bytes that arrive, not those announced
@@ -76,13 +77,27 @@ func (c *call) decode(into any) error {
 	if len(c.body) == 0 {
 		return world.Reject(world.Malformed, "the body is empty, and this route needs JSON")
 	}
-	return world.Unmarshal(c.body, into)
+	return unmarshalBody(c.body, into)
 }
 
-// decodeNothing is decode for a route that takes no field, and so needs no body.
-func (c *call) decodeNothing() error {
+// unmarshalBody is world.Unmarshal, with a short way for the commonest bodies.
+func unmarshalBody(text []byte, into any) error {
+	if plain, is := into.(plainBody); is {
+		if readPlainly(text, plain) {
+			return nil
+		}
+		reflect.ValueOf(into).Elem().SetZero()
+	}
+	return world.Unmarshal(text, into)
+}
+
+// decodeIfAny is decode for a route whose body may be left out.
+func (c *call) decodeIfAny(into any) error {
 	if err := c.readBody(); err != nil || len(c.body) == 0 {
 		return err
 	}
-	return world.Unmarshal(c.body, &struct{}{})
+	return unmarshalBody(c.body, into)
 }
+
+// decodeNothing is decode for a route that takes no field, and so needs no body.
+func (c *call) decodeNothing() error { return c.decodeIfAny(&struct{}{}) }

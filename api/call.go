@@ -85,10 +85,15 @@ func (c *call) releaseStore() {
 	}
 }
 
-// readFromLeader releases the call's store, and reads a view that has every write acknowledged so far.
-func (c *call) readFromLeader(read func(*projections.View)) error {
+// leadersStore releases the call's store, and returns one that has every write acknowledged so far.
+func (c *call) leadersStore() (*projections.Store, error) {
 	c.releaseStore()
-	store, err := c.server.node.Store(c.ctx, raftnode.Freshness{Linearizable: true})
+	return c.server.node.Store(c.ctx, raftnode.Freshness{Linearizable: true})
+}
+
+// readFromLeader reads a view of leadersStore.
+func (c *call) readFromLeader(read func(*projections.View)) error {
+	store, err := c.leadersStore()
 	if err != nil {
 		return err
 	}

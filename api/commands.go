@@ -14,15 +14,17 @@ const maxCommandsBytes = 4 << 20
 
 var _ = addRoute(post, "/v1/commands", servers, keyedWrite.andRefusing("key collection").withBodyLimit(maxCommandsBytes), runCommands)
 
+type listBody struct {
+	Commands commandList `json:"commands"`
+	Atomic   bool        `json:"atomic"`
+}
+
 func runCommands(c *call) (answer, error) {
 	if err := c.readBody(); err != nil {
 		return answer{}, err
 	}
-	var body struct {
-		Commands commandList `json:"commands"`
-		Atomic   bool        `json:"atomic"`
-	}
-	if err := world.Unmarshal(c.body, &body); err != nil {
+	var body listBody
+	if err := unmarshalBody(c.body, &body); err != nil {
 		return answer{}, err
 	}
 	if body.Commands == nil {
@@ -77,6 +79,11 @@ type cityOperation struct {
 	Key string `json:"key"`
 }
 
+type listedReport struct {
+	operation
+	statsReport
+}
+
 type recordOperation struct {
 	operation
 	Collection string `json:"collection"`
@@ -111,10 +118,7 @@ func parseCommand(item []byte) (world.Command, error) {
 		var body cityOperation
 		return then(unmarshalItem(item, &body), func() (world.Command, error) { return cityChange(removal).at(body.Key, nil) })
 	case "stats":
-		var body struct {
-			operation
-			statsReport
-		}
+		var body listedReport
 		return then(unmarshalItem(item, &body), body.command)
 	case "put":
 		var body struct {

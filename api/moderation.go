@@ -58,13 +58,9 @@ func erase(c *call) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	c.releaseStore()
-	result, err := c.server.node.Submit(c.ctx, world.Request{Actor: c.actor, Retry: retry, Command: command})
+	result, err := c.submitUnder(retry, command)
 	if err != nil {
 		return answer{}, err
-	}
-	if c.setSeq(result.Seq); result.Rejection != nil {
-		return answer{}, result.Rejection
 	}
 	return jsonAnswer(struct {
 		Seq     world.Seq      `json:"seq"`
@@ -113,12 +109,4 @@ func (c *call) runOnErase(erasure *world.Erase, retry world.RetryKey) (*scriptOu
 	default:
 		return &scriptOutcome{call.Name, false, refusal.Code, refusal.Detail}, nil
 	}
-}
-
-// decodeIfAny is decode for a route whose fields may all be left out, and so its body too.
-func (c *call) decodeIfAny(into any) error {
-	if err := c.readBody(); err != nil || len(c.body) == 0 {
-		return err
-	}
-	return world.Unmarshal(c.body, into)
 }

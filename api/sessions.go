@@ -6,7 +6,6 @@ import (
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
-	"example.com/cadastre/raftnode"
 )
 
 // What a player proved to get a token. One that a server or an operator minted has neither.
@@ -56,8 +55,7 @@ func (c *call) checkKeepsLogin() (err error) {
 	if c.via != viaLogin {
 		return errNoOtherWayIn
 	}
-	c.releaseStore()
-	if c.store, err = c.server.node.Store(c.ctx, raftnode.Freshness{Linearizable: true}); err != nil {
+	if c.store, err = c.leadersStore(); err != nil {
 		return err
 	}
 	return c.store.Read(func(v *projections.View) error {

@@ -47,6 +47,7 @@ type sockets struct {
 	router *socketRouter
 	slots  *semaphore.Weighted
 	count  prometheus.Gauge
+	pool   goroutinePool // runs the requests
 	// These stand for the handshake and for a token message. Each use gives them a handler.
 	opening, signIn *endpoint
 }
@@ -57,6 +58,7 @@ func newSockets(s *Server) *sockets {
 		count: prometheus.NewGauge(prometheus.GaugeOpts{Name: "cadastre_sockets", Help: "Sockets that are open."}),
 	}
 	s.metrics.registry.MustRegister(all.count)
+	context.AfterFunc(s.alive, all.pool.close)
 	in := refusing("ticket token").advising("ticket", sendToken).advising("token", sendToken).honouring(freshness)
 	all.opening = s.endpoint(&route{method: get, path: socketPath, audience: anyone, inputs: in})
 	all.signIn = s.endpoint(&route{method: "TOKEN", path: socketPath, audience: audience{roles: anyone.roles, anyCondition: true}, inputs: in})

@@ -86,7 +86,11 @@ func (k *socket) start(m *message, size int) error {
 	if e.route.writes && !e.route.takesSteps {
 		c.request.ctx, c.endTurn = k.order.Next(k.ctx)
 	}
-	go c.serve(e)
+	if e.route.audience.streams { // it lasts, and so should not keep a stack that another call has grown
+		go c.serve(e)
+	} else {
+		k.pool.run(func() { c.serve(e) })
+	}
 	return nil
 }
 

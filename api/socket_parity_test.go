@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -91,27 +89,7 @@ func (st *socketTransport) responseOf(r *http.Request, m received) *http.Respons
 	return &http.Response{StatusCode: m.Status, Header: header, Body: io.NopCloser(strings.NewReader(body)), Request: r}
 }
 
-func TestTranscriptsHoldOverASocket(t *testing.T) {
-	files, err := filepath.Glob("testdata/transcripts/*.txt")
-	if err != nil || len(files) == 0 {
-		t.Fatal("no transcripts", err)
-	}
-	for _, file := range files {
-		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
-			t.Parallel()
-			text, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			s := serve(t, "").overSocket()
-			for line := range strings.SplitSeq(strings.ReplaceAll(string(text), "\n ", " "), "\n") {
-				if line != "" && !strings.HasPrefix(line, "#") {
-					play(t, s, line)
-				}
-			}
-		})
-	}
-}
+func TestTranscriptsHoldOverASocket(t *testing.T) { playTranscripts(t, (*site).overSocket) }
 
 // Two worlds get the whole table of roles, one over HTTP and one over a socket.
 func TestEveryRoleGetsTheSameOverASocket(t *testing.T) {

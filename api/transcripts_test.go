@@ -19,7 +19,9 @@ import (
 // starts with a space continues the one before.
 var transcriptLine = regexp.MustCompile(`^(\S+) +(\S+ +\S+)(?: +\[([\w-]+: [^\]]*)\])? *(.*?) +-> (\d{3}) ?(.*)$`)
 
-func TestTranscripts(t *testing.T) {
+func TestTranscripts(t *testing.T) { playTranscripts(t, func(s *site) *site { return s }) }
+
+func playTranscripts(t *testing.T, connect func(*site) *site) {
 	files, err := filepath.Glob("testdata/transcripts/*.txt")
 	if err != nil || len(files) == 0 {
 		t.Fatal("no transcripts", err)
@@ -31,7 +33,7 @@ func TestTranscripts(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := serve(t, "")
+			s := connect(serve(t, ""))
 			for line := range strings.SplitSeq(strings.ReplaceAll(string(text), "\n ", " "), "\n") {
 				if line != "" && !strings.HasPrefix(line, "#") {
 					play(t, s, line)

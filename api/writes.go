@@ -30,6 +30,10 @@ func (c *call) submit(command world.Command) (world.Result, error) {
 	if err != nil {
 		return world.Result{}, err
 	}
+	return c.submitUnder(retry, command)
+}
+
+func (c *call) submitUnder(retry world.RetryKey, command world.Command) (world.Result, error) {
 	// A queued write goes on whether or not its caller stays, and has a deadline of its own.
 	ctx, limited := context.WithoutCancel(c.ctx), c.actor.Role == world.RolePlayer && c.store.Settings().WritesPerSecond > 0
 	// A script ends when its caller hangs up, unless that would spare a player the charge for what it wrote.

@@ -57,7 +57,7 @@ func (s *State) changeCity(e *world.Event) {
 		before = s.City(spot)
 	}
 	after := before.After(e)
-	s.rows.Put(cityKey(spot), string(world.Encode(rows.New(), &after)))
+	s.putBuilt(cityKey(spot), world.Encode(s.room.row[:0], &after))
 	s.updateMaps(e, &before, &after)
 	if before.Owner != after.Owner {
 		s.changeHolding(before.Owner, spot, -1)

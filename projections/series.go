@@ -35,7 +35,7 @@ func (s *Store) Series(ctx context.Context, stat string, times []world.Time, upT
 	// A stat's number never changes, so the present catalog serves for all earlier events.
 	past := NewState()
 	past.catalog = now.catalog
-	timeline := r.Timeline(upTo, func(row string) { past.rows.Put(totalsKey, row) }, func(e *world.Event) { past.foldTotals(e) })
+	timeline := r.Timeline(upTo, func(row string) { past.newTotals = totals(row) }, func(e *world.Event) { past.foldTotals(e) })
 	defer timeline.Close()
 	points := make([]Point, len(times))
 	for i, time := range times {

@@ -35,9 +35,12 @@ func (s *State) Share(id world.PlayerID) Share {
 	return s.parseShare(s.rows.Get(sharePrefix + string(id)))
 }
 
-func (c *catalog) parseShare(text string) Share {
+func (c *catalog) parseShare(text string) Share { return c.parseShareIn(nil, text) }
+
+// parseShareIn keeps the values in room, if they fit.
+func (c *catalog) parseShareIn(room []int64, text string) Share {
 	row := rows.Reader(text)
-	share := Share{row.Seq(), world.Time(row.Signed()), make([]int64, len(c.statNames)), nil, c}
+	share := Share{row.Seq(), world.Time(row.Signed()), append(room[:0], make([]int64, len(c.statNames))...), nil, c}
 	for number := range row.Number() {
 		share.values[number] = row.Signed()
 	}
@@ -103,8 +106,10 @@ func (s *State) addToShare(e *world.Event, added *world.StatsAdded) {
 	if added.Player == "" {
 		return
 	}
-	share := s.Share(added.Player)
-	before := Share{Version: share.Version, values: slices.Clone(share.values)}
+	key := sharePrefix + string(added.Player)
+	share := s.parseShareIn(s.room.after, s.rows.Get(key))
+	before := Share{Version: share.Version, values: append(s.room.before[:0], share.values...)}
+	s.room.before, s.room.after = before.values, share.values
 	for stat, delta := range s.numbered(added.Deltas) {
 		share.values[stat] += delta
 	}
@@ -122,14 +127,14 @@ func (s *State) addToShare(e *world.Event, added *world.StatsAdded) {
 		others := slices.DeleteFunc(share.clients, func(c client) bool { return c.name == added.Client })
 		share.clients = slices.Insert(others[:min(len(others), world.MaxClients-1)], 0, client{added.Client, added.N})
 	}
-	row := rows.New().Number(uint64(s.seq)).Signed(int64(share.LastReport)).Number(uint64(len(share.values)))
+	row := s.room.row[:0].Number(uint64(s.seq)).Signed(int64(share.LastReport)).Number(uint64(len(share.values)))
 	for _, value := range share.values {
 		row = row.Signed(value)
 	}
 	for _, c := range share.clients {
 		row = row.Text(c.name).Number(c.n)
 	}
-	s.rows.Put(sharePrefix+string(added.Player), string(row))
+	s.putBuilt(key, row)
 }
 
 func (s *State) digestShares(d *digest.Hasher) {

@@ -17,6 +17,21 @@ type State struct {
 	rows     rows.Layer
 	parent   *State // of a fork
 	counting counting
+	// newTotals, if set, is newer than its row. Every report changes it, so it is changed in place and made a row once for each commit.
+	newTotals totals
+	room      foldRoom
+}
+
+// A foldRoom is memory that the commonest folds use again and again.
+type foldRoom struct {
+	row           rows.Writer
+	before, after []int64
+}
+
+// putBuilt changes a row to one that was built on s.room.row[:0].
+func (s *State) putBuilt(key string, row rows.Writer) {
+	s.room.row = row
+	s.rows.Put(key, string(row))
 }
 
 // NewState returns the State before event 1. It lives in memory alone.
@@ -112,4 +127,7 @@ func (s *State) Merge() {
 	s.rows.Merge()
 	s.parent.counting.note(s.counting.moves...)
 	s.parent.head = s.head
+	if s.newTotals != nil {
+		s.parent.newTotals, s.newTotals = s.newTotals, nil
+	}
 }

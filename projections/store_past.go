@@ -176,7 +176,7 @@ type pastTotals struct{ state *State }
 func totalsAt(r history.Reader, at world.Seq) pastTotals {
 	framed, row := r.TotalsFrame(at)
 	past := pastTotals{settingsAt(r, framed)}
-	past.state.rows.Put(totalsKey, row)
+	past.state.newTotals = totals(row)
 	for record := range r.Records(framed, at) {
 		if event, ok := r.OpenWithoutText(record); ok {
 			past.Fold(&event)

@@ -82,15 +82,11 @@ func (w *Writer) Commit(resumePoint []byte) error {
 	if w.state.seq != w.store.Seq() {
 		w.state.rows.Put(headKey, w.state.row())
 	}
+	w.state.storeTotals()
 	w.state.rows.AdvanceCache(w.state.seq)
 	crowded := w.advanceCounts()
 	w.keys = w.state.rows.Stage(w.staged, w.keys[:0])
-	// A Go map never shrinks, and clearing it costs its size each time, so drop it after a large commit.
-	if len(w.keys) > 4096 {
-		w.state.rows = rows.Over(w.state.rows.Source())
-	} else {
-		w.state.rows.Clear()
-	}
+	w.state.rows.Clear()
 	fail(w.staged.Set([]byte(resumePointKey), resumePoint, nil))
 	if w.state.Err() == nil {
 		// Pages expire first, so that none is served once a newer row can be read.

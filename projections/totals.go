@@ -26,10 +26,29 @@ type totals []byte
 
 const playersSum = -1
 
+// totals returns them as of the last event. They hold only until the next.
 func (s *State) totals() totals {
-	t := make(totals, 8+16*(1+len(s.statNames)))
+	size := 8 + 16*(1+len(s.statNames))
+	if len(s.newTotals) == size {
+		return s.newTotals
+	}
+	t := make(totals, size)
+	for state := s; state != nil; state = state.parent {
+		if state.newTotals != nil {
+			copy(t, state.newTotals)
+			return t
+		}
+	}
 	copy(t, s.rows.Get(totalsKey))
 	return t
+}
+
+// storeTotals brings their row up to date.
+func (s *State) storeTotals() {
+	if s.newTotals != nil {
+		s.rows.Put(totalsKey, string(s.newTotals))
+		s.newTotals = nil
+	}
 }
 
 func (t totals) version() world.Seq { return world.Seq(binary.BigEndian.Uint64(t)) }
@@ -83,7 +102,7 @@ func (s *State) foldTotals(e *world.Event) bool {
 	for stat, delta := range s.numbered(counters) {
 		t.add(stat, delta, sign)
 	}
-	s.rows.Put(totalsKey, string(t))
+	s.newTotals = t
 	if s.anyPrivate && (counts || s.version == e.Seq || slices.ContainsFunc(counters, s.isPublic)) {
 		s.rows.Put(publicTotalsKey, string(rows.New().Number(uint64(e.Seq))))
 	}

@@ -87,8 +87,11 @@ func batchOf(e *world.Event) string {
 
 func (r *run) addToLists(e *world.Event) {
 	r.lists.addNamed(typeListPrefix, e.Change.Type(), e.Seq)
-	for _, player := range playersOf(e) {
-		r.lists.addNamed(playerListPrefix, string(player), e.Seq)
+	players := playersOf(e)
+	for i, player := range players {
+		if i == 0 || player != players[0] {
+			r.lists.addNamed(playerListPrefix, string(player), e.Seq)
+		}
 	}
 	if e.Format > 1 {
 		r.lists.addNamed(batchListPrefix, batchOf(e), e.Seq)

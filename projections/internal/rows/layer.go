@@ -20,6 +20,7 @@ type Layer struct {
 	dropped []keyRange        // to be deleted before changed is written
 
 	changedBytes int
+	mostChanged  int         // the most rows that changed has held
 	sorted       *sortedKeys // of changed; nil until a scan needs them
 }
 
@@ -226,8 +227,12 @@ func (l *Layer) AdvanceCache(seq world.Seq) {
 	l.source.at = seq
 }
 
-// Clear forgets the changes, and keeps their memory for the next ones.
+// Clear forgets the changes, and keeps their memory for the next ones. A Go map never
+// shrinks, and clearing it costs its size each time, so one that has become far too large is dropped.
 func (l *Layer) Clear() {
+	if l.mostChanged = max(l.mostChanged, len(l.changed)); l.mostChanged > max(4096, 32*len(l.changed)) {
+		l.changed, l.mostChanged = nil, 0
+	}
 	clear(l.changed)
 	l.dropped, l.changedBytes, l.sorted = nil, 0, nil
 }
@@ -235,9 +240,9 @@ func (l *Layer) Clear() {
 // MoveChangesTo moves the changes into an empty Layer, which becomes the parent.
 // Another goroutine may then Stage that Layer while l goes on changing.
 func (l *Layer) MoveChangesTo(empty *Layer) {
-	l.changed, empty.changed = empty.changed, l.changed
-	l.parent, empty.dropped = empty, l.dropped
-	l.Clear()
+	spare := empty.changed
+	empty.changed, empty.dropped = l.changed, l.dropped
+	*l = Layer{source: l.source, parent: empty, changed: spare}
 }
 
 // ForgetParent ends what MoveChangesTo began, once the Source has the parent's rows.

@@ -37,7 +37,7 @@ func (p Parcel) after(count int) Parcel {
 }
 
 // Deliver sends a parcel on its way, and returns a result for each request and
-// the newest event. Its error goes to every caller.
+// the newest event. Its error goes to every caller. It must not keep the parcel's bytes.
 //
 // Costly requests may fill an entry before the parcel ends. Deliver then returns
 // the results of the first ones, and the rest go to the back of the costly line. So
@@ -67,6 +67,7 @@ type Queue struct {
 	bytes, callers   int
 	closed           bool
 	pace             time.Duration // how long a delivery has taken of late
+	spare            [][]byte      // of parcels that have been delivered
 }
 
 // A delivery is a parcel and what becomes of it.
@@ -213,6 +214,9 @@ func (q *Queue) add(parcel Parcel) (s *delivery, offset int, err error) {
 			return nil, 0, err
 		}
 		s = q.open(time.Now(), parcel.Costly)
+		if last := len(q.spare) - 1; last >= 0 {
+			s.Requests, q.spare = q.spare[last], q.spare[:last]
+		}
 	}
 	offset = s.Count
 	s.Requests = append(s.Requests, parcel.Requests...)
@@ -257,6 +261,8 @@ func (q *Queue) sender() {
 		q.pace += (time.Since(began) - q.pace) / 4
 		if err == nil && len(results) < s.Count && !s.settled {
 			s.rest = q.requeue(s, len(results))
+		} else if len(q.spare) < q.limits.Senders && cap(s.Requests) <= 2*q.limits.ParcelBytes {
+			q.spare = append(q.spare, s.Requests[:0])
 		}
 		s.settle(results, seq, err)
 		q.mu.Unlock()

@@ -37,17 +37,9 @@ func (t *turn) report(c *world.Report) error {
 	if err != nil || counted {
 		return err
 	}
-	deltas := make(world.Counters, 0, len(c.Counters))
-	for i, counter := range c.Counters {
-		if i > 0 && counter.Stat <= c.Counters[i-1].Stat {
-			return world.Reject(world.Invalid, "the stat %.64q is repeated or out of order", counter.Stat)
-		}
-		if counter.Value, err = t.delta(&share, counter, c.Absolute); err != nil {
-			return err
-		}
-		if counter.Value != 0 {
-			deltas = append(deltas, counter)
-		}
+	deltas, err := t.deltas(&share, c)
+	if err != nil {
+		return err
 	}
 	first := player != "" && share.Version == 0
 	numbered := player != "" && c.Client != "" && t.stamp.Format.RecordsEveryN()
@@ -66,6 +58,27 @@ func (t *turn) report(c *world.Report) error {
 		t.chargeRankings(min(t.Leaderboards(), len(deltas)))
 	}
 	return nil
+}
+
+// deltas returns the changes of a report that are not zero. Mostly those are its own counters.
+func (t *turn) deltas(share *projections.Share, c *world.Report) (deltas world.Counters, err error) {
+	deltas = c.Counters
+	copied := c.Absolute || len(c.Counters) == 0 || slices.ContainsFunc(c.Counters, func(counter world.Counter) bool { return counter.Value == 0 })
+	if copied {
+		deltas = make(world.Counters, 0, len(c.Counters))
+	}
+	for i, counter := range c.Counters {
+		if i > 0 && counter.Stat <= c.Counters[i-1].Stat {
+			return nil, world.Reject(world.Invalid, "the stat %.64q is repeated or out of order", counter.Stat)
+		}
+		if counter.Value, err = t.delta(share, counter, c.Absolute); err != nil {
+			return nil, err
+		}
+		if copied && counter.Value != 0 {
+			deltas = append(deltas, counter)
+		}
+	}
+	return deltas, nil
 }
 
 func (t *turn) hasPeriods(c world.Counter) bool {

@@ -31,8 +31,8 @@ type Turn struct {
 	state  turnState
 	parcel queue.Parcel
 
-	// woken is done when the turn has its outcome, or when it is to send.
-	woken   sync.WaitGroup
+	// woken is closed when the turn has its outcome, or when it is to send.
+	woken   chan struct{}
 	sends   bool
 	results []world.Result
 	err     error
@@ -58,8 +58,7 @@ func (t *Turn) Value(key any) any {
 
 // Next returns the place after all that it has returned before.
 func (o *Order) Next(ctx context.Context) *Turn {
-	t := &Turn{Context: ctx, order: o}
-	t.woken.Add(1)
+	t := &Turn{Context: ctx, order: o, woken: make(chan struct{})}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.waiting = append(o.waiting, t)
@@ -84,7 +83,7 @@ func (t *Turn) Skip() {
 func (o *Order) wakeSender() {
 	if !o.sending && len(o.waiting) > 0 && o.waiting[0].state != preparing {
 		o.sending, o.waiting[0].sends = true, true
-		o.waiting[0].woken.Done()
+		close(o.waiting[0].woken)
 	}
 }
 
@@ -100,7 +99,7 @@ func (t *Turn) await(state turnState, parcel queue.Parcel) {
 	if othersFollow {
 		runtime.Gosched() // writes that arrived together are about to be ready, and can share the parcel
 	}
-	t.woken.Wait()
+	<-t.woken
 }
 
 // sent ends the sending of the first turns.
@@ -134,7 +133,7 @@ func (t *Turn) send(parcel queue.Parcel, deliver func(queue.Parcel) ([]world.Res
 		if follower.err = err; err == nil {
 			follower.results = results[1+i:]
 		}
-		follower.woken.Done()
+		close(follower.woken)
 	}
 	t.order.sent(parcel.Count)
 	return results, err

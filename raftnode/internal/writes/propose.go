@@ -22,13 +22,16 @@ func (p *Path) propose(ctx context.Context, request world.Request) (world.Result
 	})
 }
 
-var scratch = sync.Pool{New: func() any { return new([2048]byte) }}
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 // packed lends send a parcel of one request, and returns the one result.
 func packed(request world.Request, send func(queue.Parcel) ([]world.Result, error)) (world.Result, error) {
-	buffer := scratch.Get().(*[2048]byte)
+	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	parcel, err := pack(buffer[:0], &request)
+	parcel, err := pack((*buffer)[:0], &request)
+	if cap(parcel.Requests) <= proposalLimits.ParcelBytes {
+		*buffer = parcel.Requests
+	}
 	if err != nil {
 		return world.Result{}, err
 	}
