@@ -30,6 +30,8 @@ type Event struct {
 	Erased  bool // the event had text, which is gone
 	// Format is the version of the leaf, and of the rules that decided the event. 0 stands for the first.
 	Format uint8
+	// Continues says that the next event is of the same request. The first format never says so.
+	Continues bool
 }
 
 // A Change is what happened. It is a pointer to one of this package's event types.
@@ -50,7 +52,7 @@ type Subject struct {
 }
 
 // changes holds every type of event. The file that declares one adds it, under a
-// number that leaves store for good. The fields of a leaf have the numbers up to 7.
+// number that leaves store for good. The fields of a leaf have the numbers up to 7, and 2047.
 var changes = newUnion[Change](7)
 
 // EventTypes returns the names of all kinds of event, in order.
@@ -129,6 +131,7 @@ func (l *leaf) fields(c *codec) {
 	optional(c, 6, &l.Receipt)
 	text(c, 7, &l.textHash)
 	changes.field(c, &l.Change)
+	flag(c, 2047, &l.Continues) // the last number whose tag takes two bytes
 }
 
 // Seal returns the event's stored form. Its salt derives from seed, which must

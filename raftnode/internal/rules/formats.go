@@ -58,6 +58,9 @@ func (f Format) KeepsClansLed() bool { return f > First }
 // MarksNewLeaders reports whether a leader's leaving says that another takes over, which puts it among that player's events.
 func (f Format) MarksNewLeaders() bool { return f > First }
 
+// MarksRequests reports whether each event of a request but its last says that another follows, so that a restore can stop between requests.
+func (f Format) MarksRequests() bool { return f > First }
+
 // RespellsSettings reports whether an event holds the settings as firstSettings
 // writes them. If not, it holds the merge of the stored text and the patch.
 func (f Format) RespellsSettings() bool { return f <= First }

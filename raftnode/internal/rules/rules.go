@@ -46,6 +46,11 @@ func Apply(state *projections.State, stamp Stamp, request world.Request) (world.
 	if request.Retry.ID != "" {
 		t.settle(request.Retry, &result)
 	}
+	if stamp.Format.MarksRequests() {
+		for i := range len(t.events) - 1 {
+			t.events[i].Continues = true
+		}
+	}
 	result.Cost, result.Logged = t.cost, t.logged
 	return result, t.events
 }
