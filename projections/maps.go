@@ -172,6 +172,30 @@ func (s *State) AppendMap(b []byte, key world.Key) ([]byte, world.Seq) {
 	return render.CloseMap(b), t.version
 }
 
+// appendPatchedMap is AppendMap given an earlier view of the map, and cells, row by row, that
+// include all that have changed since. It reads only their rows, and copies the other cells.
+func (s *State) appendPatchedMap(b []byte, key world.Key, earlier []byte, changed []world.Cell) ([]byte, world.Seq) {
+	grid, level, t := s.settings.Grid, key.Level(), s.tally(key)
+	b = render.OpenMap(b, grid, key, t.version, t.cities)
+	size, rest := grid.Size(level), render.CellsOf(earlier)
+	for _, cell := range changed {
+		if int(cell.X) >= size[0] || int(cell.Y) >= size[1] {
+			continue // it is of another map that shares the list of changes
+		}
+		var before render.Cells
+		before, rest = rest.Around(cell)
+		b = before.AppendTo(b)
+		child := key.Child(cell)
+		if level != world.LevelCountry {
+			b = render.MapCell(b, child, s.tally(child).cities, grid.Span(level+1))
+		} else if row := s.rows.Get(mapKey(child)); row != "" {
+			label := parseLabel(child.Spot(), row)
+			b = render.CityCell(b, child, label.Owner, label.Name)
+		}
+	}
+	return render.CloseMap(rest.AppendTo(b)), t.version
+}
+
 // Up to this many tallies are read one by one. Busy ones are then in the row
 // cache, where a scan would have to seek past the old versions of each.
 const fewCells = 256

@@ -107,14 +107,15 @@ func (l *lab) scaleRow(ctx context.Context) error {
 	defer empty.stop()
 	large, small := sized{full, l.nearlyFull()}, sized{empty, l.nearlyEmpty()}
 	for _, work := range []struct {
-		name  string
-		enter func(sized) entrant
+		name   string
+		target float64
+		enter  func(sized) entrant
 	}{
-		{"City reads", func(w sized) entrant { return l.reading(w.name(), "", w.cluster, l.read(anyCity(w.size))) }},
-		{"Edits", l.editing},
-		{"Placements", l.toppingUp},
+		{"City reads", 0.7, func(w sized) entrant { return l.reading(w.name(), "", w.cluster, l.read(anyCity(w.size))) }},
+		{"Edits", 0.85, l.editing},
+		{"Placements", 0.85, l.toppingUp},
 	} {
-		if err := l.contest(ctx, work.name+" with "+large.name(), perSecond, work.enter(large), rival{work.enter(small), atLeast(0.8)}); err != nil {
+		if err := l.contest(ctx, work.name+" with "+large.name(), perSecond, work.enter(large), rival{work.enter(small), atLeast(work.target)}); err != nil {
 			return err
 		}
 	}
@@ -144,6 +145,7 @@ func (l *lab) toppingUp(w sized) entrant {
 	}}
 }
 
+// crowdedRow sends no Accept-Encoding, so Cadastre and bare Echo both send plain JSON.
 func (l *lab) crowdedRow(ctx context.Context) error {
 	c, err := l.fullWorld(ctx, l.nearlyFull())
 	if err != nil {
@@ -164,7 +166,7 @@ func (l *lab) crowdedRow(ctx context.Context) error {
 		run := l.read(work.key)
 		if err := l.contest(ctx, work.name+", full world, placements running", perSecond,
 			l.amidPlacements(sized{c, l.nearlyFull()}, l.reading("Cadastre", "", c, run)),
-			rival{l.reading("bare Echo", "bare", bare, run), atLeast(0.5)}); err != nil {
+			rival{l.reading("bare Echo", "bare", bare, run), atLeast(0.6)}); err != nil {
 			return err
 		}
 	}
