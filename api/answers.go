@@ -18,6 +18,9 @@ type answer struct {
 	contentType string
 	etag        string
 	body        []byte
+	// encoding is that of a body that is compressed. With variesByEncoding, another Accept-Encoding may change it.
+	encoding         string
+	variesByEncoding bool
 	// download writes a body of any length. The call's store is held while it runs.
 	download func(io.Writer) error
 	// stream sends events until the stream ends. The call's store is released before it runs.

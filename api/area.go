@@ -106,13 +106,17 @@ func readArea(c *call) (answer, error) {
 	if c.query("at") != "" {
 		return readPastArea(c, a, fields)
 	}
-	return c.view(func(v *projections.View) (any, error) {
+	found, err := c.view(func(v *projections.View) (any, error) {
 		if err := c.checkSeesMap(v.Settings()); err != nil {
 			return nil, err
 		}
 		view := a.viewIn(&v.State)
 		return view, view.addFields(fields, func(spot world.Spot) (world.City, error) { return v.City(spot), c.ctx.Err() })
 	})
+	if err != nil || c.mapIsSecret() {
+		return found, err
+	}
+	return c.compressed(found), nil
 }
 
 func readPastArea(c *call, a area, fields []string) (answer, error) {

@@ -108,7 +108,7 @@ func (c *call) writeOnCondition(command world.Command) (answer, error) {
 	return c.write(http.StatusOK, onCondition(asked, command))
 }
 
-// etags yields the tags in a header. A proxy that compresses marks ours as weak, which changes nothing.
+// etags yields the tags in a header. Compression, here or at a proxy, marks ours as weak, which changes nothing.
 func (c *call) etags(header string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, list := range c.headers[header] {

@@ -34,6 +34,7 @@ func (h httpResponder) writeHeader(a *answer) {
 		header[canonicalName] = values[len(values)-1 : len(values) : len(values)]
 	}
 	set("Content-Type", a.contentType)
+	set("Content-Encoding", a.encoding)
 	set("Cache-Control", a.cacheControl)
 	set("Etag", a.etag)
 	set(epochHeader, a.epoch)
@@ -45,6 +46,9 @@ func (h httpResponder) writeHeader(a *answer) {
 	}
 	if a.variesByCaller {
 		header.Add("Vary", "Authorization")
+	}
+	if a.variesByEncoding {
+		header["Vary"] = append(header["Vary"], "Accept-Encoding")
 	}
 	if a.status == http.StatusUnauthorized {
 		set("Www-Authenticate", "Bearer")

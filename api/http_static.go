@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"example.com/cadastre/api/internal/compression"
 	"example.com/cadastre/api/internal/web"
 )
 
@@ -53,7 +54,9 @@ func (s *Server) sayReady(c echo.Context) error {
 //go:embed openapi.json
 var openAPI []byte
 
+var openAPIFile = compression.NewFile(openAPI)
+
 func sendOpenAPI(c echo.Context) error {
 	c.Response().Header().Set("Cache-Control", "no-cache")
-	return c.JSONBlob(http.StatusOK, openAPI)
+	return c.JSONBlob(http.StatusOK, openAPIFile.For(c.Request().Header, c.Response().Header()))
 }

@@ -36,7 +36,7 @@ func readLeaderboard(c *call) (answer, error) {
 	query := projections.RankingsQuery{
 		Stat: c.param("stat"), Around: c.query("around"), After: c.query("after"), Limit: int(limit), WithPrivate: staff.has(c.actor.Role),
 	}
-	return c.view(func(v *projections.View) (any, error) {
+	board, err := c.view(func(v *projections.View) (any, error) {
 		now := presentOf(v)
 		if err := query.Choose(c.query("period"), c.query("of"), now); err != nil {
 			return nil, err
@@ -51,6 +51,10 @@ func readLeaderboard(c *call) (answer, error) {
 		}
 		return view, err
 	})
+	if err != nil || c.store.Settings().Stats[query.Stat].Private {
+		return board, err
+	}
+	return c.compressed(board), nil
 }
 
 // leaderSkew is how far the leader's clock may be ahead of this node's.

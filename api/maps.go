@@ -47,8 +47,14 @@ func readMap(c *call) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	return c.pageAnswer(page, "")
+	if key.Level() == world.LevelCountry && c.mapIsSecret() {
+		return c.pageAnswer(page, "")
+	}
+	return c.compressedPage(page, "")
 }
+
+// mapIsSecret reports whether map_reads keeps countries and areas from players, who choose some of the text in them.
+func (c *call) mapIsSecret() bool { return c.store.Settings().MapReads == world.ReadByOwners }
 
 func readCity(c *call, spot world.Spot) (answer, error) {
 	page, withPrivate, err := c.store.City(spot, c.actor)

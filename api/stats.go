@@ -60,5 +60,5 @@ func readStats(c *call) (answer, error) {
 		return answer{}, err
 	}
 	c.meta.variesByCaller = true
-	return c.pageAnswer(page, variant)
+	return c.compressedPage(page, variant)
 }
