@@ -137,21 +137,39 @@ func applyWholeLog(s *storage.Storage, skipped []uint64) error {
 	}
 }
 
-// startEpoch ends a recovery or a restore, and leaves the next start to found a cluster.
+// startEpoch ends a recovery.
 func startEpoch(s *storage.Storage) (world.Seq, error) {
 	if s.Machine.Seq() == 0 {
 		return 0, fmt.Errorf("%s holds no world", s.Dir.Path)
 	}
-	if err := applyAlone(s, &world.StartEpoch{Nonce: randomName(16)}); err != nil {
+	if err := applyUnsynced(s, newEpoch()); err != nil {
 		return 0, err
+	}
+	return s.Machine.Seq(), markFinished(s)
+}
+
+func newEpoch() world.Command { return &world.StartEpoch{Nonce: randomName(16)} }
+
+// markFinished syncs the state, and leaves the next start to found a cluster.
+func markFinished(s *storage.Storage) error {
+	if err := s.Machine.Record(s.Machine.Position()); err != nil {
+		return err
 	}
 	identity := s.Dir.Identity
 	identity.Unfinished, identity.Founding = "", true
-	return s.Machine.Seq(), s.Dir.Save(identity)
+	return s.Dir.Save(identity)
 }
 
 // applyAlone carries out a command with no cluster, and durably.
 func applyAlone(s *storage.Storage, command world.Command) error {
+	if err := applyUnsynced(s, command); err != nil {
+		return err
+	}
+	return s.Machine.Record(s.Machine.Position())
+}
+
+// applyUnsynced is applyAlone for one of several commands, which are synced together.
+func applyUnsynced(s *storage.Storage, command world.Command) error {
 	request, format, err := machine.AppendRequest(nil, &world.Request{Actor: world.System, Command: command})
 	if err != nil {
 		return err
@@ -168,5 +186,5 @@ func applyAlone(s *storage.Storage, command world.Command) error {
 	if refusal := outcomes[0].(machine.Outcome).Results[0].Rejection; refusal != nil {
 		return refusal
 	}
-	return s.Machine.Record(s.Machine.Position())
+	return nil
 }
