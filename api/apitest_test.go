@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,9 @@ func serveNode(t testing.TB, config raftnode.Config, adjust ...func(*api.Options
 	t.Helper()
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	config.Dir, config.FS, config.Secret, config.Logger = "/data", vfs.NewMem(), secret, logger
+	starting := watchdog(t, "starting")
 	node, err := raftnode.Start(t.Context(), config)
+	starting.Stop()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,11 +62,12 @@ func serveNode(t testing.TB, config raftnode.Config, adjust ...func(*api.Options
 	server, served := api.New(node, options), make(chan error)
 	go func() { served <- server.Serve(listener) }()
 	transport := &inspector{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
-	s := &site{t, node, server, "http://" + listener.Addr().String(), &http.Client{Transport: transport.Transport}, map[string]string{}}
+	s := &site{t, node, server, "http://" + listener.Addr().String(), &http.Client{Transport: transport.Transport, Timeout: patience}, map[string]string{}}
 	if _, isTest := t.(*testing.T); isTest {
 		s.client.Transport = transport
 	}
 	t.Cleanup(func() {
+		defer watchdog(t, "stopping").Stop()
 		s.client.CloseIdleConnections()
 		if err := errors.Join(transport.verdict(), server.Shutdown(context.Background()), node.Close()); err != nil {
 			t.Error(err)
@@ -73,6 +77,17 @@ func serveNode(t testing.TB, config raftnode.Config, adjust ...func(*api.Options
 		}
 	})
 	return s
+}
+
+// patience is longer than any step of a test takes, the life of a stream included.
+const patience = 3 * time.Minute
+
+// watchdog ends the run with all stacks unless it is stopped in time.
+func watchdog(t testing.TB, step string) *time.Timer {
+	return time.AfterFunc(patience, func() {
+		debug.SetTraceback("all")
+		panic(t.Name() + " hangs in " + step + " a node")
+	})
 }
 
 // token returns that of a role, or else of the player so named. "nobody" has none.

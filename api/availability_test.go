@@ -3,6 +3,7 @@ package api_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,10 +12,10 @@ import (
 )
 
 // until repeats a request until it has the status.
-func (s *site) until(status int, who, route string) answer {
+func (s *site) until(status int, who, route string, body ...string) answer {
 	s.t.Helper()
-	got := s.do(who, route, "")
-	for deadline := time.Now().Add(time.Minute); got.StatusCode != status && time.Now().Before(deadline); got = s.do(who, route, "") {
+	got := s.do(who, route, strings.Join(body, ""))
+	for deadline := time.Now().Add(time.Minute); got.StatusCode != status && time.Now().Before(deadline); got = s.do(who, route, strings.Join(body, "")) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return got.is(status)
@@ -25,7 +26,6 @@ func TestARemovedNodeEndsItsStreamsAndRefusesNewOnes(t *testing.T) {
 	first := serveNode(t, raftnode.Config{ID: "a"})
 	second := serveNode(t, raftnode.Config{ID: "b", Join: first.node.Cluster, NonVoter: true})
 	second.until(200, "nobody", "GET /readyz")
-	second.client.Timeout = time.Minute
 	paths := []string{"/v1/maps/Map/stream", "/v1/stats/stream"}
 	watches := []*watch{second.watch("nobody", paths[0]), second.watch("nobody", paths[1])}
 	first.until(200, "admin", "DELETE /v1/cluster/nodes/b")

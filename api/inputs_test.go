@@ -147,7 +147,9 @@ func TestOfManyWritesUnderOneTagOneWins(t *testing.T) {
 	const rivals = 16
 	for i := range rivals {
 		go func() {
-			statuses <- s.do("admin", "PATCH /v1/config", fmt.Sprintf(`{"max_cities_per_player":%d}`, 2+i), "If-Match: "+read).StatusCode
+			status := 0
+			defer func() { statuses <- status }() // also if the request fails the test
+			status = s.do("admin", "PATCH /v1/config", fmt.Sprintf(`{"max_cities_per_player":%d}`, 2+i), "If-Match: "+read).StatusCode
 		}()
 	}
 	counts := map[int]int{}

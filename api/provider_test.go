@@ -6,13 +6,16 @@ import (
 	"crypto/rsa"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-jose/go-jose/v4"
@@ -20,10 +23,10 @@ import (
 
 const redirectURI = "https://game.invalid/back"
 
-// A provider is a process of the npm package oidc-provider.
+// A provider is a process of the npm package oidc-provider. It stands behind a proxy, so that its address outlasts it.
 type provider struct {
 	t      *testing.T
-	port   string
+	port   atomic.Pointer[string] // of the process, or nil while there is none
 	issuer string
 	key    *rsa.PrivateKey
 	keyID  string
@@ -41,11 +44,16 @@ func startProvider(t *testing.T) *provider {
 	if os.Getenv("CADASTRE_OIDC_PROVIDER") == "" {
 		t.Skip(`this test needs "npm install --prefix DIR oidc-provider", and that DIR in CADASTRE_OIDC_PROVIDER`)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	check(t, listener.Close())
-	p := &provider{t: t, port: port, issuer: "http://127.0.0.1:" + port}
+	p := &provider{t: t}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		port := p.port.Load()
+		if port == nil {
+			panic(http.ErrAbortHandler)
+		}
+		httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + *port}).ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	p.issuer = front.URL
 	p.startWithNewKey()
 	return p
 }
@@ -60,18 +68,20 @@ func (p *provider) startWithNewKey() {
 	p.key, p.keyID = newRSAKey(p.t), rand.Text()
 	keys, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: p.key, KeyID: p.keyID, Use: "sig"}}})
 	check(p.t, err)
-	process := exec.Command("node", "testdata/provider.mjs", os.Getenv("CADASTRE_OIDC_PROVIDER"), p.port, string(keys))
+	process := exec.Command("node", "testdata/provider.mjs", os.Getenv("CADASTRE_OIDC_PROVIDER"), p.issuer, string(keys))
 	process.Stderr = p.t.Output()
 	out, err := process.StdoutPipe()
 	check(p.t, err)
 	check(p.t, process.Start())
 	p.stop = sync.OnceFunc(func() {
+		p.port.Store(nil)
 		_ = process.Process.Kill()
 		_ = process.Wait()
 	})
 	p.t.Cleanup(p.stop)
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if lines.Text() == "listening" {
+		if port, listening := strings.CutPrefix(lines.Text(), "listening on "); listening {
+			p.port.Store(&port)
 			return
 		}
 	}
@@ -87,7 +97,7 @@ func (p *provider) signIn(person, client string) string {
 	jar, err := cookiejar.New(nil)
 	check(p.t, err)
 	browser := &http.Client{Jar: jar, CheckRedirect: func(next *http.Request, _ []*http.Request) error {
-		if next.URL.Host != "127.0.0.1:"+p.port {
+		if "http://"+next.URL.Host != p.issuer {
 			return http.ErrUseLastResponse
 		}
 		return nil

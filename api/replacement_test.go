@@ -3,6 +3,7 @@ package api
 import (
 	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -109,6 +110,28 @@ func TestTheStatsGoBackWithAReplacedStore(t *testing.T) {
 	sound := published(`"score":"7"`)
 	if s := (&Server{node: r.sound, alive: t.Context()}); s.supersedes(untrue, sound) || !s.supersedes(sound, untrue) {
 		t.Error("a stream would take the former store's stats for the newer ones")
+	}
+}
+
+func TestStatsThatWereReadJustAfterARetuningGetTheNewInterval(t *testing.T) {
+	t.Parallel()
+	r := newRepair(t)
+	r.submit(r.former, &world.Configure{Patch: `{"update_interval":3600}`})
+	retune := sync.OnceFunc(func() { r.submit(r.former, &world.Configure{Patch: `{"update_interval":1}`}) })
+	read := func(store *projections.Store) (projections.Page, error) {
+		retune()
+		return store.Stats()
+	}
+	var publishing sync.WaitGroup
+	published := &newStatsPublisher().latest
+	publishing.Go(func() { publishStats(t.Context(), r.withStore, read, published) })
+	t.Cleanup(publishing.Wait)
+	for latest := published.Load(); latest.interval != time.Second; latest = published.Load() {
+		select {
+		case <-latest.superseded:
+		case <-time.After(time.Minute):
+			t.Fatalf("streams would wait %s", latest.interval)
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ type socketTransport struct {
 // overSocket has all of a site's requests go over a socket, one at a time.
 func (s *site) overSocket() *site {
 	transport := &socketTransport{peer: s.socket("nobody"), http: s.client.Transport}
-	s.client = &http.Client{Transport: transport}
+	s.client = &http.Client{Transport: transport, Timeout: patience}
 	s.t.Cleanup(func() {
 		if 2*transport.sent <= transport.total {
 			s.t.Errorf("only %d of %d requests went over the socket", transport.sent, transport.total)

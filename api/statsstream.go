@@ -61,7 +61,8 @@ func publishStats(ctx context.Context, withStore storeAccess, read statsReader, 
 			}
 			pause = min(pause, interval)
 			page, err := read(store)
-			if err == nil && (page.Version > latest.version || replaced) {
+			// The page may have been read just after a change of the interval, and published with the former one.
+			if err == nil && (page.Version > latest.version || interval != latest.interval || replaced) {
 				published = time.Now()
 				close(to.Swap(renderStats(store, page, interval)).superseded)
 			}

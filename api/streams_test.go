@@ -151,7 +151,7 @@ func TestStreamsThatOpenUnderLoadHaveNoGapAndNoRepeat(t *testing.T) {
 	go func() {
 		defer close(written)
 		for range writes {
-			s.do("server", "POST /v1/maps/Map", `{"name":"A"}`)
+			s.until(201, "server", "POST /v1/maps/Map", `{"name":"A"}`)
 		}
 	}()
 	defer func() { <-written }()
