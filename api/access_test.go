@@ -93,6 +93,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"DELETE /v1/timers/{id}", "/v1/timers/none", "", "admin"},
 
 	{"GET /v1/events", "", "", "auditor moderator admin"},
+	{"GET /v1/events/stream", "", "", "auditor moderator admin"},
 	{"GET /v1/digest", "", "", "auditor moderator admin"},
 	{"GET /v1/audit", "", "", "auditor moderator admin"},
 	{"GET /v1/checkpoint", "", "", "nobody ada bo server auditor moderator admin"},

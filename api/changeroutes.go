@@ -9,7 +9,7 @@ import (
 // The routes of the streams of changes. They differ only in their topic, and in who may follow it.
 
 // changesRead is the inputs of such a route.
-var changesRead = summaryRead.andRefusing(spans).andRefusing("fields").honouring("after Last-Event-ID ticket")
+var changesRead = summaryRead.andRefusing(spans).andRefusing("fields").honouring(resuming)
 
 var _ = addRoute(get, "/v1/maps/:key/stream", watchers, changesRead, streamMap)
 

@@ -1,15 +1,10 @@
 package api
 
 import (
-	"cmp"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections"
-	"example.com/cadastre/raftnode"
 )
 
 // catchUpHorizon is the time of the oldest change that a stream catches up on. Older history is for auditors.
@@ -32,61 +27,25 @@ func isHistory(e *world.Event, newest world.Seq, horizon world.Time) bool {
 // A changeStream sends each change of one topic, in order and once.
 type changeStream struct {
 	*stream
-	topic  topic
-	epoch  string
-	cursor world.Seq // all up to it has been sent
+	streamPlace
+	topic topic
 }
 
 // streamChanges answers with the stream of a topic, from the cursor in the request.
 func (c *call) streamChanges(of topic) (answer, error) {
-	m := changeStream{topic: of, epoch: c.store.World().Epoch, cursor: c.store.Seq()}
-	epoch, cursor, err := parseCursor(cmp.Or(c.header("Last-Event-Id"), c.query("after")), m.epoch, m.cursor)
+	start, opening, err := c.streamStart()
 	if err != nil {
 		return answer{}, err
 	}
-	if epoch == m.epoch {
-		// The cursor may come from a node that is ahead of this one.
-		caughtUp, err := c.server.node.Store(c.ctx, raftnode.Freshness{MinSeq: cursor})
-		if err != nil {
-			return answer{}, err
-		}
-		caughtUp.Release()
-		m.cursor = cursor
-	}
-	c.setSeq(m.cursor)
-	// This gives a reader who drops before the first change a place to resume from.
-	opening := groupOf(event{id: eventID(m.epoch, m.cursor)})
-	if epoch != m.epoch {
-		opening = m.reset(m.cursor, "the world has been restored since that event")
-	}
 	return streamAnswer(func(st *stream) error {
-		m.stream, st.showsMap = st, showsMap(of)
+		m := changeStream{st, start, of}
+		st.showsMap = showsMap(of)
 		err := st.send(opening)
 		for err == nil && st.open.Err() == nil {
 			err = m.follow()
 		}
 		return err
 	}), nil
-}
-
-func eventID(epoch string, seq world.Seq) string {
-	return epoch + "-" + strconv.FormatUint(uint64(seq), 10)
-}
-
-// parseCursor reads an event's id, EPOCH-SEQ, or a bare number. With neither, a stream starts now.
-func parseCursor(text, epoch string, now world.Seq) (string, world.Seq, error) {
-	if text == "" {
-		return epoch, now, nil
-	}
-	digits := text
-	if given, rest, isID := strings.Cut(text, "-"); isID {
-		epoch, digits = given, rest
-	}
-	seq, err := strconv.ParseUint(digits, 10, 63)
-	if err != nil || epoch == "" {
-		return "", 0, world.Reject(world.Invalid, "the cursor %.60q is neither an event's number nor the id of one in a stream", text)
-	}
-	return epoch, world.Seq(seq), nil
 }
 
 // follow joins the feed, reads from the log what lies before that, and then
@@ -99,7 +58,7 @@ func (m *changeStream) follow() error {
 	}
 	defer feed.leave(w)
 	if w.from < m.cursor {
-		return world.Reject(world.Unavailable, "this node's store was replaced by one that lacks event %d", m.cursor)
+		return errStoreLacks(m.cursor)
 	}
 	err = m.checkAllowed() // the feed drops its watchers when the map is hidden
 	for err == nil && m.cursor < w.from {
@@ -202,10 +161,4 @@ func (m *changeStream) formFor(store *projections.Store, e *world.Event) (form, 
 		return notShown, err
 	}
 	return in, nil
-}
-
-// reset moves the cursor, and returns the event that tells the reader to read its views again.
-func (m *changeStream) reset(at world.Seq, why string) *eventGroup {
-	m.cursor = at
-	return groupOf(event{id: eventID(m.epoch, at), name: "reset", data: fmt.Appendf(nil, `{"seq":%d,"detail":"%s"}`, at, why)})
 }

@@ -18,6 +18,9 @@ import (
 // maxPageBytes ends a page of large events before its limit.
 const maxPageBytes = 4 << 20
 
+// eventFilters is the inputs that eventFilter reads.
+const eventFilters = "key player type collection record batch"
+
 func (c *call) eventFilter() (projections.Filter, error) {
 	filter := projections.Filter{Player: world.PlayerID(c.query("player")), Type: c.query("type"), Batch: c.query("batch")}
 	if types := world.EventTypes(); filter.Type != "" && !slices.Contains(types, filter.Type) {
@@ -57,7 +60,7 @@ func (c *call) recordFilter() (world.RecordID, error) {
 	}
 }
 
-var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring("key player type collection record batch "+paging).advising("owner", "use player"), readEvents)
+var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring(eventFilters+" "+paging).advising("owner", "use player"), readEvents)
 
 // readEvents always gives next, so that the last page tells where to poll from.
 func readEvents(c *call) (answer, error) {

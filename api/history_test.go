@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -44,4 +45,69 @@ func TestAnErasureChangesTheTagOfAPastView(t *testing.T) {
 	s.do("auditor", route, "", held).is(http.StatusNotModified)
 	s.do("admin", "POST /v1/players/ada/erase", "").is(http.StatusOK)
 	s.do("auditor", route, "", held).is(http.StatusOK, `"erased":true`)
+}
+
+func TestTheStreamOfEventsCatchesUpAndThenFollows(t *testing.T) {
+	t.Parallel()
+	s := serve(t, withInbox)
+	s.do("ada", "POST "+oakford, `{"name":"Oakford","private":{"motto":"mine"}}`).is(201)
+	// These fill many groups, and a search through them uses the index.
+	s.do("server", "POST /v1/commands", `{"commands":[`+list(600, `{"op":"place","key":"Map_1,1","name":"%d"}`)+`]}`).is(200)
+	filters := []string{"", "player=ada", "type=stats_added", "key=Map_1,1", "collection=inbox&record=letter"}
+	var watches []*watch
+	for _, filter := range filters {
+		watches = append(watches, s.watch("auditor", "/v1/events/stream?after=0&"+filter))
+	}
+	fromNow := s.watch("nobody", "/v1/events/stream?ticket="+s.do("auditor", "POST /v1/tickets", "").field("ticket"))
+	s.do("ada", "POST /v1/stats", `{"deltas":{"score":1}}`).is(200)
+	s.do("server", "PUT /v1/records/inbox/letter", `{"owner":"ada","data":{}}`).is(200)
+	for i, filter := range filters {
+		var page struct{ Events []json.RawMessage }
+		if err := json.Unmarshal([]byte(s.do("auditor", "GET /v1/events?limit=1000&"+filter, "").body), &page); err != nil || len(page.Events) == 0 {
+			t.Fatalf("%q picks %d events, %v", filter, len(page.Events), err)
+		}
+		for _, want := range page.Events {
+			if got := watches[i].next(); got.data != string(want) {
+				t.Fatalf("with %q the stream sent %+v, and the page has %s", filter, got, want)
+			}
+		}
+	}
+	report := fromNow.expect("", `{"type":"stats_added","deltas":{"score":1}}`)
+	s.watch("auditor", "/v1/events/stream?after=0", "Last-Event-ID: "+report.id).expect("", `{"type":"record_put"}`)
+	restored := s.watch("auditor", "/v1/events/stream?type=player_erased", "Last-Event-ID: 000000000000-2")
+	restored.expect("reset", `{"detail":"the world has been restored since that event"}`)
+
+	s.do("admin", "POST /v1/players/ada/erase", "").is(200)
+	restored.expect("", `{"player":"ada"}`)
+	s.watch("auditor", "/v1/events/stream?after=1").expect("", `{"seq":2,"name":null,"private":null,"salt":"ABSENT","erased":true}`)
+	for _, query := range []string{"limit=5", "at=1", "type=city", "owner=ada", "after=soon"} {
+		s.do("auditor", "GET /v1/events/stream?"+query, "").is(422)
+	}
+}
+
+func TestAStalledReaderOfEventsHoldsUpNobodyAndGetsNoTextErasedMeanwhile(t *testing.T) {
+	t.Parallel()
+	const rounds, each = 12, 50 // more than a connection's buffers hold
+	s := serve(t, "")
+	stalled, quick := s.watch("auditor", "/v1/events/stream"), s.watch("auditor", "/v1/events/stream?player=ada")
+	for range rounds {
+		commands := list(each, `{"op":"place","key":"Map","name":"%d","data":{"a":"`+strings.Repeat("x", 40<<10)+`"}}`)
+		s.do("server", "POST /v1/commands", `{"commands":[`+commands+`]}`).is(200)
+	}
+	s.do("ada", "POST /v1/maps/Map", `{"name":"Oakford"}`).is(201)
+	quick.expect("", `{"name":"Oakford"}`)
+	s.do("admin", "POST /v1/players/ada/erase", "").is(200)
+	var e sentEvent
+	for want := 2; want <= 2+rounds*each; want++ {
+		if e = stalled.next(); e.data == "" { // dropped, on a very busy machine
+			stalled = s.watch("auditor", fmt.Sprint("/v1/events/stream?after=", want-1))
+			e = stalled.next()
+		}
+		if !strings.HasSuffix(e.id, fmt.Sprint("-", want)) {
+			t.Fatalf("event %d was due, and %q came", want, e.id)
+		}
+	}
+	if !strings.Contains(e.data, `"erased":true`) {
+		t.Errorf("ada's city came as %s", e.data)
+	}
 }

@@ -76,29 +76,15 @@ type NamedPlayer struct {
 
 // FindPlayers yields the players whose names begin so, without regard to case.
 func (c *Client) FindPlayers(ctx context.Context, prefix string, options ...CallOption) iter.Seq2[NamedPlayer, error] {
-	type page struct {
-		Players []NamedPlayer
-		Next    string
-	}
-	return func(yield func(NamedPlayer, error) bool) {
-		for query := (url.Values{"name": {prefix}}); ; {
-			found, err := call[page](ctx, c, newRead("/v1/players", query, options...))
-			if err != nil {
-				yield(NamedPlayer{}, err)
-				return
-			}
-			for _, player := range found.Players {
-				if !yield(player, nil) {
-					return
-				}
-			}
-			if found.Next == "" {
-				return
-			}
-			query.Set("after", found.Next)
-		}
-	}
+	return itemsOf[playersPage](ctx, c, listing{path: "/v1/players", query: url.Values{"name": {prefix}}, options: options})
 }
+
+type playersPage struct {
+	Players []NamedPlayer
+	Next    string
+}
+
+func (p playersPage) contents() ([]NamedPlayer, string, error) { return p.Players, p.Next, nil }
 
 // BanTerms may each be left out.
 type BanTerms struct {

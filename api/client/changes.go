@@ -69,21 +69,21 @@ func (c *Client) AreaWithFields(ctx context.Context, corner Position, width, hei
 // AreaChanges is [Client.Changes] for the cities in a rectangle of at most 100 by 100 spots.
 func (c *Client) AreaChanges(ctx context.Context, corner Position, width, height int, after Cursor) iter.Seq2[AreaChange, error] {
 	return changesOf(c.follow(ctx, "/v1/area/stream", areaQuery(corner, width, height), &position{after}),
-		func(id Cursor) AreaChange { return AreaChange{Change: Change{Cursor: id}} })
+		func(e streamEvent) AreaChange { return AreaChange{Change: Change{Cursor: e.id}} })
 }
 
 // PlayerChanges is [Client.Changes] for a player's cities, records and place in a clan.
 // Only that player and staff may follow them. [Player.Cursor] is a place to start.
 func (c *Client) PlayerChanges(ctx context.Context, player string, after Cursor) iter.Seq2[PlayerChange, error] {
 	return changesOf(c.follow(ctx, route("/v1/players/%s/stream", player), nil, &position{after}),
-		func(id Cursor) PlayerChange { return PlayerChange{Change: Change{Cursor: id}} })
+		func(e streamEvent) PlayerChange { return PlayerChange{Change: Change{Cursor: e.id}} })
 }
 
-// changesOf decodes each unnamed event of a stream into the value that begin makes from its id.
-func changesOf[T any](events iter.Seq2[streamEvent, error], begin func(Cursor) T) iter.Seq2[T, error] {
+// changesOf decodes each unnamed event of a stream into the value that begin makes from it.
+func changesOf[T any](events iter.Seq2[streamEvent, error], begin func(streamEvent) T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for event, err := range events {
-			change := begin(event.id)
+			change := begin(event)
 			switch {
 			case err != nil:
 			case event.name == "reset":

@@ -59,3 +59,24 @@ func TestAnAreaIsReadWithFieldsAndFollowed(t *testing.T) {
 	got := must(take(1, admin.AreaChanges(ctx, corner, 2, 1, view.Cursor)))[0]
 	want(t, []any{got.Name, got.Position, got.Cursor != ""}, "[Inside {20 0} true]")
 }
+
+func TestAnAuditorFollowsEventsOverHTTPAndASocket(t *testing.T) {
+	t.Parallel()
+	url, ctx := startCluster(t, 1)[0].url, t.Context()
+	admin := httpAdminOf(url)
+	must(admin.Place(ctx, "Map", client.Placement{Name: "Oakford"}))
+	must(admin.Place(ctx, "Map", client.Placement{Name: "Elm"}))
+	filter := client.EventFilter{Type: "city_placed"}
+	paged := must(take(2, admin.Events(ctx, filter)))
+	socket := must(client.New(client.Options{URLs: []string{url}, Token: adminToken, RetryFor: patience, Socket: true}))
+	defer socket.Close()
+	for _, auditor := range []*client.Client{admin, socket} {
+		got := must(take(2, auditor.FollowEvents(ctx, filter, "")))
+		want(t, string(got[1].JSON), string(paged[1].JSON))
+		want(t, must(take(1, auditor.FollowEvents(ctx, filter, got[0].Cursor)))[0].Seq, "3")
+		want(t, must(take(1, auditor.FollowEvents(ctx, client.EventFilter{After: 1}, "")))[0].Seq, "2")
+		if _, err := take(1, auditor.FollowEvents(ctx, filter, "000000000000-1")); !errors.Is(err, client.ErrReset) {
+			t.Errorf("a cursor of another epoch gave %v", err)
+		}
+	}
+}

@@ -25,7 +25,7 @@ func (c *Client) Clan(ctx context.Context, id string, options ...CallOption) (Cl
 
 // ClanMembers yields the ids of a clan's members.
 func (c *Client) ClanMembers(ctx context.Context, id string, options ...CallOption) iter.Seq2[string, error] {
-	return c.pages(ctx, route("/v1/clans/%s", id), options, func(p namesPage) []string { return p.Members })
+	return itemsOf[namesPage](ctx, c, listing{path: route("/v1/clans/%s", id), options: options})
 }
 
 // AddClanMember invites a player when the leader calls it, and accepts when the

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -62,6 +63,8 @@ type Event struct {
 	Leaf []byte `json:"leaf"`
 	// JSON is the whole event, with its text and the other fields of its type.
 	JSON json.RawMessage `json:"-"`
+	// Cursor is where a later stream carries on after this event. Only [Client.FollowEvents] sets it.
+	Cursor Cursor `json:"-"`
 }
 
 // An EventFilter picks the events that meet all of its conditions. The zero one picks all.
@@ -78,30 +81,44 @@ type EventFilter struct {
 
 // Events yields the matching events in order, page by page, up to the newest. An error ends it.
 func (c *Client) Events(ctx context.Context, filter EventFilter, options ...CallOption) iter.Seq2[Event, error] {
-	type page struct {
-		Events []json.RawMessage
-		Next   uint64
-		More   bool
-	}
-	return func(yield func(Event, error) bool) {
-		for last := (page{Next: filter.After, More: true}); last.More; {
-			query := queryOf(map[string]string{
-				"after": strconv.FormatUint(last.Next, 10), "key": filter.Key, "player": filter.Player, "type": filter.Type,
-				"collection": filter.Collection, "record": filter.Record, "batch": filter.Batch,
-			})
-			var err error
-			if last, err = call[page](ctx, c, newRead("/v1/events", query, options...)); err != nil {
-				yield(Event{}, err)
-				return
-			}
-			for _, text := range last.Events {
-				event := Event{JSON: text}
-				if err := json.Unmarshal(text, &event); !yield(event, err) || err != nil {
-					return
-				}
-			}
+	query := filter.query()
+	query.Set("limit", strconv.Itoa(maxPageLength))
+	return itemsOf[eventsPage](ctx, c, listing{path: "/v1/events", query: query, options: options})
+}
+
+func (f EventFilter) query() url.Values {
+	return queryOf(map[string]string{
+		"after": strconv.FormatUint(f.After, 10), "key": f.Key, "player": f.Player, "type": f.Type,
+		"collection": f.Collection, "record": f.Record, "batch": f.Batch,
+	})
+}
+
+type eventsPage struct {
+	Events []json.RawMessage
+	Next   uint64
+	More   bool
+}
+
+func (p eventsPage) contents() (events []Event, next string, _ error) {
+	events = make([]Event, len(p.Events))
+	for i, text := range p.Events {
+		events[i].JSON = text
+		if err := json.Unmarshal(text, &events[i]); err != nil {
+			return nil, "", err
 		}
 	}
+	if p.More {
+		next = strconv.FormatUint(p.Next, 10)
+	}
+	return events, next, nil
+}
+
+// FollowEvents yields the matching events in order and once, and then each new one as it happens.
+// It starts after the cursor or, if that is empty, after filter.After. It resumes and ends as [Client.Changes] does.
+func (c *Client) FollowEvents(ctx context.Context, filter EventFilter, after Cursor) iter.Seq2[Event, error] {
+	return changesOf(c.follow(ctx, "/v1/events/stream", filter.query(), &position{after}), func(e streamEvent) Event {
+		return Event{JSON: json.RawMessage(strings.TrimSpace(e.data)), Cursor: e.id}
+	})
 }
 
 // A Digest is a hash of all views, which is the same on every node and in every replay.

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 )
 
@@ -53,12 +54,12 @@ func (c *Client) Player(ctx context.Context, id string, options ...CallOption) (
 
 // PlayerCities yields the keys of a player's cities, or [ErrForbidden] if the setting map_reads hides them from the caller.
 func (c *Client) PlayerCities(ctx context.Context, id string, options ...CallOption) iter.Seq2[string, error] {
-	return c.pages(ctx, route("/v1/players/%s", id), options, func(p namesPage) []string { return p.Cities })
+	return itemsOf[namesPage](ctx, c, listing{path: route("/v1/players/%s", id), options: options})
 }
 
 // Buddies yields the players whom this one trusts.
 func (c *Client) Buddies(ctx context.Context, id string, options ...CallOption) iter.Seq2[string, error] {
-	return c.pages(ctx, route("/v1/players/%s/buddies", id), options, func(p namesPage) []string { return p.Buddies })
+	return itemsOf[namesPage](ctx, c, listing{path: route("/v1/players/%s/buddies", id), options: options})
 }
 
 // AddBuddy records that player trusts buddy.
@@ -91,33 +92,16 @@ func (c *Client) Erase(ctx context.Context, player string, options ...CallOption
 	return call[Ack](ctx, c, erase)
 }
 
-// namesPage is one page of any of the API's lists of keys or ids.
+// namesPage is one page of any of the API's lists of keys or ids. An answer has only one of the three.
 type namesPage struct {
 	CitiesHidden             bool `json:"cities_hidden"`
 	Cities, Buddies, Members []string
 	Next                     string
 }
 
-func (c *Client) pages(ctx context.Context, path string, options []CallOption, list func(namesPage) []string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for query := (url.Values{}); ; {
-			page, err := call[namesPage](ctx, c, newRead(path, query, options...))
-			if page.CitiesHidden {
-				err = &Error{Code: ErrForbidden, Detail: "this world has map_reads set to owners, so a player lists only their own cities"}
-			}
-			if err != nil {
-				yield("", err)
-				return
-			}
-			for _, name := range list(page) {
-				if !yield(name, nil) {
-					return
-				}
-			}
-			if page.Next == "" {
-				return
-			}
-			query.Set("after", page.Next)
-		}
+func (p namesPage) contents() ([]string, string, error) {
+	if p.CitiesHidden {
+		return nil, "", &Error{Code: ErrForbidden, Detail: "this world has map_reads set to owners, so a player lists only their own cities"}
 	}
+	return slices.Concat(p.Cities, p.Buddies, p.Members), p.Next, nil
 }

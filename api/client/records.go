@@ -6,7 +6,6 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"strconv"
 )
 
 // A Record is a JSON object that a game keeps under a key in a collection.
@@ -76,36 +75,19 @@ func (c *Client) Record(ctx context.Context, collection, key string, options ...
 // Records yields records in the order of their keys' bytes, page by page. Each page is of one
 // moment. Unless anyone may read the collection, a player gets only their own. An error ends it.
 func (c *Client) Records(ctx context.Context, collection string, filter RecordFilter, options ...CallOption) iter.Seq2[Record, error] {
-	type page struct {
-		Records []Record
-		Next    string
+	query := queryOf(map[string]string{"prefix": filter.Prefix, "owner": filter.Owner, "after": filter.After})
+	if filter.Reverse {
+		query.Set("reverse", "true")
 	}
-	return func(yield func(Record, error) bool) {
-		query := queryOf(map[string]string{"prefix": filter.Prefix, "owner": filter.Owner, "after": filter.After})
-		if filter.Reverse {
-			query.Set("reverse", "true")
-		}
-		for left := filter.Limit; ; {
-			if filter.Limit != 0 {
-				query.Set("limit", strconv.Itoa(min(left, maxPageLength)))
-			}
-			got, err := call[page](ctx, c, newRead(route("/v1/records/%s", collection), query, options...))
-			if err != nil {
-				yield(Record{}, err)
-				return
-			}
-			for _, record := range got.Records {
-				if !yield(record, nil) {
-					return
-				}
-			}
-			if left -= len(got.Records); got.Next == "" || left == 0 {
-				return
-			}
-			query.Set("after", got.Next)
-		}
-	}
+	return itemsOf[recordsPage](ctx, c, listing{route("/v1/records/%s", collection), query, filter.Limit, options})
 }
+
+type recordsPage struct {
+	Records []Record
+	Next    string
+}
+
+func (p recordsPage) contents() ([]Record, string, error) { return p.Records, p.Next, nil }
 
 // queryOf leaves out the parameters that are empty.
 func queryOf(parameters map[string]string) url.Values {

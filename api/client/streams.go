@@ -18,7 +18,7 @@ const (
 	// maxSilence is how long a stream may be silent before its node is taken for
 	// dead. Nodes send a comment far more often.
 	maxSilence   = time.Minute
-	maxLineBytes = 4 << 20
+	maxLineBytes = 16 << 20 // several times the largest event
 )
 
 // ErrReset ends a stream of changes that cannot resume: the world was restored,
@@ -44,7 +44,7 @@ type Change struct {
 // cursor or, if that is empty, from now. It resumes at any node, and ends with
 // an error when ctx ends, when no node answers for [Options.RetryFor], or with [ErrReset].
 func (c *Client) Changes(ctx context.Context, key string, after Cursor) iter.Seq2[Change, error] {
-	return changesOf(c.follow(ctx, route("/v1/maps/%s/stream", key), nil, &position{after}), func(id Cursor) Change { return Change{Cursor: id} })
+	return changesOf(c.follow(ctx, route("/v1/maps/%s/stream", key), nil, &position{after}), func(e streamEvent) Change { return Change{Cursor: e.id} })
 }
 
 // WatchStats yields the statistics at once, and again whenever they have changed,

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"iter"
 	"net/http"
-	"net/url"
 	"time"
 )
 
@@ -46,34 +45,16 @@ type TimerFilter struct {
 // Timers yields the pending timers and then those that have failed, each by due
 // time. It needs the role server, auditor, moderator or admin.
 func (c *Client) Timers(ctx context.Context, filter TimerFilter, options ...CallOption) iter.Seq2[Timer, error] {
-	return func(yield func(Timer, error) bool) {
-		query := url.Values{}
-		for name, value := range map[string]string{"state": string(filter.State), "batch": filter.Batch, "player": filter.Player} {
-			if value != "" {
-				query.Set(name, value)
-			}
-		}
-		for {
-			page, err := call[struct {
-				Timers []Timer
-				Next   string
-			}](ctx, c, newRead("/v1/timers", query, options...))
-			if err != nil {
-				yield(Timer{}, err)
-				return
-			}
-			for _, timer := range page.Timers {
-				if !yield(timer, nil) {
-					return
-				}
-			}
-			if page.Next == "" {
-				return
-			}
-			query.Set("after", page.Next)
-		}
-	}
+	query := queryOf(map[string]string{"state": string(filter.State), "batch": filter.Batch, "player": filter.Player})
+	return itemsOf[timersPage](ctx, c, listing{path: "/v1/timers", query: query, options: options})
 }
+
+type timersPage struct {
+	Timers []Timer
+	Next   string
+}
+
+func (p timersPage) contents() ([]Timer, string, error) { return p.Timers, p.Next, nil }
 
 // RetryTimer makes a failed timer due at once. It needs the role admin, and gives
 // [ErrNotFound] unless the timer has failed.
