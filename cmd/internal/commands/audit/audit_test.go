@@ -101,9 +101,7 @@ func TestAnInvestigation(t *testing.T) {
 	ctx, node, dir := t.Context(), harness.Serve(t), t.TempDir()
 	path := func(name string) string { return filepath.Join(dir, name) }
 	auditor := node.Client().WithToken(harness.Token(t, "--role", "auditor"))
-	for line := range strings.SplitSeq(strings.TrimSpace(story), "\n") {
-		send(t, node, line)
-	}
+	tell(t, node, story)
 	harness.Until(t, "bo's timer has failed", func() bool { return len(eventsOf(t, auditor, client.EventFilter{Type: "timer_failed"})) > 0 })
 	key, signed := must(auditor.CheckpointKey(ctx)), must(auditor.Checkpoint(ctx))
 	saved := must(proof.Open(signed, key))

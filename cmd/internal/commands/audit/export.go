@@ -17,19 +17,27 @@ import (
 )
 
 type exportCommand struct {
-	File string `arg:"" help:"File to write, or - for standard output."`
+	File     string `arg:"" help:"File to write, or - for standard output. For Parquet, a directory."`
+	Format   string `enum:"jsonl,parquet" default:"jsonl" env:"-" placeholder:"FORMAT" help:"jsonl, which can be verified (the default), or parquet, for analysts."`
+	WithText bool   `env:"-" help:"Put what players typed into the Parquet files too. No erasure reaches it there."`
 	connect.Download
 }
 
 func (*exportCommand) Help() string {
 	return `The first line holds the checkpoint, and each other line one event, as JSON. FILE is replaced only once the export is whole. It holds players' private data.
 
-Example:
+With --format parquet, it writes a row for each event into a directory, in files by day. Run it again to add what is new. It is safe to interrupt.
 
-	cadastre audit export history.jsonl`
+Examples:
+
+	cadastre audit export history.jsonl
+	cadastre audit export --format parquet history`
 }
 
 func (c *exportCommand) Run(ctx context.Context) error {
+	if c.Format == "parquet" {
+		return c.exportParquet(ctx)
+	}
 	stream, err := c.Open(ctx, (*client.Client).Audit)
 	if err != nil {
 		return err
