@@ -220,7 +220,7 @@ func TestARestoreUntilAnyEventKeepsWholeRequests(t *testing.T) {
 				}
 				examine(t, config, []world.PlayerID{"ada", "bo"}, func(view *projections.View) {
 					expect(t, "paused", view.Settings().Paused, paused)
-					expect(t, "the gold", goldIn(t, view), min(int(last)-1, 1)*vaults*goldInEach)
+					expect(t, "the gold", goldInVaults(t, view), min(int(last)-1, 1)*vaults*goldInEach)
 				})
 				if t.Failed() {
 					t.Fatalf("that was until event %d", event.Seq)
@@ -230,7 +230,7 @@ func TestARestoreUntilAnyEventKeepsWholeRequests(t *testing.T) {
 	}
 }
 
-func goldIn(t *testing.T, view *projections.View) (sum int) {
+func goldInVaults(t *testing.T, view *projections.View) (sum int) {
 	for n := range vaults {
 		var data struct {
 			Gold int `json:"gold"`
