@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"example.com/cadastre/api/client"
 )
@@ -23,6 +24,14 @@ def run(ctx, args):
     ctx.edit(other["key"], data = {"gold": other["data"].get("gold", 0) + 1})
 `
 
+const goldScript = `
+def run(ctx, args):
+    gold = 0
+    for key in args:
+        gold += ctx.city(key)["data"].get("gold", 0)
+    return gold
+`
+
 // The timers are due at times spread over the day after tomorrow.
 const waitScript = `
 def run(ctx, args):
@@ -32,12 +41,24 @@ def run(ctx, args):
 
 func (l *lab) trade(n int) request {
 	first := 2 * n % tradingCities
-	return request{method: http.MethodPost, path: "/v1/batches/trade", token: l.tokens.builder(n), body: `{"from":"` + spot(first) + `","to":"` + spot(first+1) + `"}`}
+	return l.tradeBetween(n, first, first+1)
+}
+
+// tradeWithCapital is trade, but four calls in five pay the first city.
+func (l *lab) tradeWithCapital(n int) request {
+	if n%5 == 0 {
+		return l.trade(n)
+	}
+	return l.tradeBetween(n, 2*n%tradingCities+1, 0)
+}
+
+func (l *lab) tradeBetween(n, from, to int) request {
+	return request{method: http.MethodPost, path: "/v1/batches/trade", token: l.tokens.builder(n), body: `{"from":"` + spot(from) + `","to":"` + spot(to) + `"}`}
 }
 
 // trading has players call a batch of two reads and two edits.
-func (l *lab) trading() entrant {
-	return entrant{name: "Cadastre", run: func(ctx context.Context) (sample, error) {
+func (l *lab) trading(name string, trade func(n int) request) entrant {
+	return entrant{name: name, run: func(ctx context.Context) (sample, error) {
 		c, err := l.startWorld(ctx, tradingCities)
 		if err != nil {
 			return sample{}, err
@@ -46,7 +67,7 @@ func (l *lab) trading() entrant {
 		if _, err := c.api.PutBatch(ctx, "trade", tradeScript, client.CallableByPlayers); err != nil {
 			return sample{}, err
 		}
-		run, err := l.warm(ctx, c, load{request: l.trade})
+		run, err := l.warm(ctx, c, load{request: trade})
 		if err != nil {
 			return sample{}, err
 		}
@@ -54,13 +75,49 @@ func (l *lab) trading() entrant {
 			events, err := c.events(ctx)
 			return events / eventsPerCall, err
 		}, 1)
-		return result, err
+		if err != nil {
+			return sample{}, err
+		}
+		return result, c.checkGold(ctx)
 	}}
 }
 
+// checkGold fails unless the trades have only moved gold about. A lost update would have made or destroyed some.
+func (c *cluster) checkGold(ctx context.Context) error {
+	if _, err := c.api.PutBatch(ctx, "gold", goldScript, client.CallableByServer); err != nil {
+		return err
+	}
+	const each = 1000
+	sum := 0
+	for first := 0; first < tradingCities; first += each {
+		var keys []string
+		for n := first; n < min(first+each, tradingCities); n++ {
+			keys = append(keys, spot(n))
+		}
+		counted, err := c.api.CallBatch(ctx, client.BatchCall{Name: "gold", Args: keys})
+		if err != nil {
+			return err
+		}
+		gold, err := strconv.Atoi(string(counted.Result))
+		if err != nil {
+			return err
+		}
+		sum += gold
+	}
+	if sum != 0 {
+		return fmt.Errorf("after the trades, the gold of all cities sums to %d and not to 0", sum)
+	}
+	return nil
+}
+
 func (l *lab) batchesRow(ctx context.Context) error {
-	return l.contest(ctx, "Batches of two reads and two edits", perSecond, l.trading(),
-		rival{l.placing(l.bare(), l.place), atLeast(0.15)})
+	err := l.contest(ctx, "Batches of two reads and two edits", perSecond, l.trading("Cadastre", l.trade),
+		rival{l.placing(l.bare(), l.place), atLeast(0.18)})
+	if err != nil {
+		return err
+	}
+	return l.contest(ctx, "Batches of which four in five touch one city", perSecond, l.trading("Cadastre", l.tradeWithCapital),
+		rival{l.trading("unrelated cities", l.trade), atLeast(0.7)})
 }
 
 // withTimers is one node on which that many timers are pending.
