@@ -2,11 +2,13 @@
 //
 // A script never runs in the state machine. The leader runs it, and proposes the
 // commands that it made with the versions of all that it read. The rules apply
-// those commands only if the versions still hold.
+// those commands only if the versions still hold. For what a script saw of an
+// uncommitted proposal, a hash of the content stands in for the version.
 //
 //   - runner takes a call, or the timers that are due, from the first run to the commit,
-//     and runs a script again if what it read has changed. It reaches the log only
-//     through its interface Node. It also runs read-only batches, on any node.
+//     and runs a script again if what it read has changed. Contending calls run on each
+//     other's proposals, and calls that wait for a worker share a round trip to it. It reaches
+//     the log only through its interface Node. It also runs read-only batches, on any node.
 //   - drafts makes one run of a script on one moment of the world. It declares the
 //     methods of ctx and carries them out, and returns a draft: what the script read,
 //     and the commands that it made.

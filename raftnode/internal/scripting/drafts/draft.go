@@ -61,13 +61,14 @@ type Draft struct {
 	Leaves Contents
 	// NeedsCommitted says that the draft must not be proposed: the script has to run again, with nothing assumed.
 	NeedsCommitted bool
-	// Slow says that the run took long enough for others to notice.
-	Slow bool
+	// Slow says that the run took long enough for others to notice. Heavy is that of scripts.Output.
+	Slow, Heavy bool
 
 	base, overlay *projections.State
-	claimOf       map[world.Read]world.Read // what stands in Needs for each thing in Reads
-	hashes        map[world.Read]string     // of what is assumed
-	listed        int                       // records, in all lists
+	began         time.Time
+	ranges        map[world.Read]bool   // in Reads; Needs has other names for them
+	hashes        map[world.Read]string // of what is assumed
+	listed        int                   // records, in all lists
 	writtenBytes  int
 	chance        *rand.Rand
 	firstTimer    string
@@ -76,15 +77,37 @@ type Draft struct {
 
 // Make runs a script on a state, which it leaves as it is.
 func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
-	d := &Draft{Run: run, Needs: claims.Needs{}, claimOf: map[world.Read]world.Read{}, base: state, overlay: state.Fork(), chance: scripts.Chance(run.Seed)}
-	began := time.Now()
+	d, job := begin(state, run)
+	d.end(worker.Run(job, d))
+	return d
+}
+
+// MakeSeveral is Make for runs that share a round trip to the worker. None sees what another does.
+// A run whose draft is nil may have suffered from the others, and is left for Make.
+func MakeSeveral(worker *scripts.Worker, state *projections.State, runs []Run) []*Draft {
+	jobs, hosts, made := make([]scripts.Job, len(runs)), make([]scripts.Host, len(runs)), make([]*Draft, len(runs))
+	for i, run := range runs {
+		hosts[i], jobs[i] = begin(state, run)
+	}
+	worker.RunSeveral(jobs, hosts, func(i int, output scripts.Output, refused *scripts.Failure) {
+		made[i] = hosts[i].(*Draft)
+		made[i].end(output, refused)
+	})
+	return made
+}
+
+func begin(state *projections.State, run Run) (*Draft, scripts.Job) {
+	d := &Draft{Run: run, Needs: claims.Needs{}, base: state, overlay: state.Fork(), began: time.Now(), chance: scripts.Chance(run.Seed)}
 	d.assume()
-	output, failure := worker.Run(scripts.Job{
+	return d, scripts.Job{
 		Script: ScriptOf(run.Batch.Script, run.Batch.Hash),
 		Player: string(run.Player), Timer: string(run.Timer), NowMillis: int64(run.Now),
 		Args: string(run.Args), Seed: run.Seed, Cities: d.citiesAhead(), HidesVersions: len(d.hashes) > 0,
-	}, d)
-	d.Printed, d.Failure, d.Slow = output.Printed, failure, time.Since(began) > slowRun
+	}
+}
+
+func (d *Draft) end(output scripts.Output, failure *scripts.Failure) {
+	d.Printed, d.Failure, d.Heavy, d.Slow = output.Printed, failure, output.Heavy, time.Since(d.began) > slowRun
 	if failure == nil {
 		var err error
 		if d.Result, err = world.ParseJSON([]byte(output.Result)); err != nil {
@@ -100,18 +123,20 @@ func Make(worker *scripts.Worker, state *projections.State, run Run) *Draft {
 	// A script that breaks by itself may have broken on a hidden version.
 	d.NeedsCommitted = len(d.hashes) > 0 && (output.UsedVersion || d.Failure != nil && d.Failure.Cause == nil)
 	d.base, d.overlay, d.Assumed = nil, nil, nil
-	return d
 }
 
 func (d *Draft) dropWrites() {
 	d.Commands = nil
 	if d.Failure.Cause == nil && d.Slow {
 		d.Reads = nil
+		clear(d.Needs)
 	}
-	clear(d.Needs)
-	for _, read := range d.Reads {
-		read.Version, read.ContentHash = 0, ""
-		d.Needs[d.claimOf[read]] = claims.Reads
+	for thing, use := range d.Needs {
+		if use == claims.Writes {
+			delete(d.Needs, thing)
+		} else {
+			d.Needs[thing] = claims.Reads
+		}
 	}
 }
 

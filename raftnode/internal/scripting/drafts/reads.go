@@ -26,14 +26,28 @@ func of[ID ~string](kind world.ReadKind, id ID) world.Read {
 
 // read notes that the outcome depends on a thing, as it was before the script's own
 // writes. It reports whether that is new.
-func (d *Draft) read(thing world.Read) bool { return d.readUnder(thing, thing) }
-
-// readUnder is read for a thing that is claimed under another name.
-func (d *Draft) readUnder(thing, claim world.Read) bool {
-	if _, noted := d.claimOf[thing]; noted {
+func (d *Draft) read(thing world.Read) bool {
+	if d.Needs[thing]&claims.Reads != 0 {
 		return false
 	}
-	d.claimOf[thing] = claim
+	d.noteRead(thing, thing)
+	return true
+}
+
+// readRange is read for a range of records, which is claimed by the part of the collection that holds it.
+func (d *Draft) readRange(span world.RecordRange) {
+	thing := rules.ReadOfRange(span)
+	if d.ranges[thing] {
+		return
+	}
+	if d.ranges == nil {
+		d.ranges = map[world.Read]bool{}
+	}
+	d.ranges[thing] = true
+	d.noteRead(thing, partHolding(span))
+}
+
+func (d *Draft) noteRead(thing, claim world.Read) {
 	d.Needs[claim] |= claims.Reads
 	if hash, assumed := d.hashes[thing]; assumed {
 		thing.ContentHash = hash
@@ -41,7 +55,6 @@ func (d *Draft) readUnder(thing, claim world.Read) bool {
 		thing.Version = rules.Version(d.base, thing)
 	}
 	d.Reads = append(d.Reads, thing)
-	return true
 }
 
 func (d *Draft) checkReads() error {

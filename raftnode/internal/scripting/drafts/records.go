@@ -98,7 +98,7 @@ func (d *Draft) list(span world.RecordRange, limit int) ([]byte, error) {
 	if err := d.countTakenOut(span); err != nil {
 		return nil, err
 	}
-	d.readUnder(rules.ReadOfRange(span), partHolding(span))
+	d.readRange(span)
 	return append(views, ']'), nil
 }
 

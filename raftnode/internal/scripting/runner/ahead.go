@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"maps"
 
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/raftnode/internal/rules"
@@ -15,8 +14,6 @@ const (
 	aheadTries = 2
 	// maxSharedCost bounds the memory that a pending proposal holds. The cost of a write covers all that it leaves.
 	maxSharedCost = 64 << 10
-	// guessedBatches is how many batches are remembered for using just the cities that their calls name.
-	guessedBatches = 1024
 )
 
 // goAhead runs a call on what the proposals before it will leave, and lets the next
@@ -57,17 +54,5 @@ func (r *Runner) goAhead(ctx context.Context, t task, claim *claims.Claim, claim
 		err = r.propose(ctx, &p, r.node.Propose)
 		r.pending.settle(proposed, err == nil && p.result.Rejection == nil && !p.result.Repeated)
 		return p, err
-	}
-}
-
-// learn notes whether a batch's next call should claim the cities that it names before
-// its first run, which saves a contended call that run. A slow script never claims on a guess.
-func (r *Runner) learn(draft *drafts.Draft, named claims.Needs) {
-	switch name := draft.Batch.Name; {
-	case draft.Failure != nil && !draft.Slow: // it did not get to its writes
-	case !draft.Slow && len(named) > 0 && maps.Equal(draft.Needs, named):
-		r.usesNamed.Add(name, struct{}{})
-	default:
-		r.usesNamed.Remove(name)
 	}
 }

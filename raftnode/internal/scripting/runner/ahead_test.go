@@ -65,6 +65,8 @@ func (w *heldWorld) Propose(ctx context.Context, request world.Request) (world.R
 
 // start calls a batch, and returns where its value or the code of its refusal will come.
 func (w *heldWorld) start(batch string) <-chan string {
+	// On a busy machine any run may count as slow, so the habits are set here and not learnt.
+	w.runner.habits.Add(batch, habits{usesNamed: true})
 	answer := make(chan string, 1)
 	go func() {
 		result, err := w.runner.Call(w.Context(), world.Request{Actor: admin, Command: &world.Call{Name: batch, Args: atVault}})
@@ -185,7 +187,7 @@ func TestAScriptSeesOnlyCommittedVersions(t *testing.T) {
 		deposit, depositProposal := w.start("deposit"), <-w.proposals
 		before := w.runs.Load()
 		look := w.start("look")
-		w.until("the script has run by itself, and then on the deposit", func() bool { return w.runs.Load() == before+2 })
+		w.until("the script has run on the deposit", func() bool { return w.runs.Load() > before })
 		w.must(admin, &world.Place{Name: "Takes the next seq"})
 		depositProposal.apply()
 		<-deposit

@@ -68,7 +68,8 @@ type Runner struct {
 	readers        *scripts.Pool
 	claims         claims.Table
 	pending        pending
-	usesNamed      *lru.Cache[string, struct{}] // see learn
+	trips          trips
+	habits         *lru.Cache[string, habits] // by batch
 	calls, queries atomic.Int64
 	sleeper        sleeper
 	firing         sync.Mutex // FireTimers may be called for a new term before it returns for the last
@@ -77,8 +78,8 @@ type Runner struct {
 // New returns a Runner, which needs Tend to be running.
 func New(node Node, logger *slog.Logger) *Runner {
 	methods := drafts.Methods()
-	usesNamed, _ := lru.New[string, struct{}](guessedBatches) // fails only for a size below 1
-	return &Runner{node: node, usesNamed: usesNamed, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods),
+	known, _ := lru.New[string, habits](rememberedBatches) // fails only for a size below 1
+	return &Runner{node: node, habits: known, runLog: newRunLog(logger), workers: scripts.NewPool(methods), reserve: scripts.NewPool(methods),
 		readers: scripts.NewHalfPool(methods), sleeper: newSleeper()}
 }
 

@@ -47,6 +47,9 @@ func newPool(methods []Method, size int) *Pool {
 	return &Pool{methods: methods, size: int64(size), slots: semaphore.NewWeighted(int64(size)), quotas: map[string]*quota{}}
 }
 
+// Quota returns how many workers one script can have at once.
+func (p *Pool) Quota() int { return int(p.size / 2) }
+
 // Lend calls use with a worker for the named script, once one is free. Callers
 // are served in order. The context bounds only the wait.
 func (p *Pool) Lend(ctx context.Context, script string, use func(*Worker) error) error {
@@ -70,7 +73,7 @@ func (p *Pool) join(script string) *quota {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.quotas[script] == nil {
-		p.quotas[script] = &quota{slots: semaphore.NewWeighted(p.size / 2)}
+		p.quotas[script] = &quota{slots: semaphore.NewWeighted(int64(p.Quota()))}
 	}
 	p.quotas[script].callers++
 	return p.quotas[script]

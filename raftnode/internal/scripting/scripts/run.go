@@ -47,6 +47,8 @@ type Output struct {
 	Printed string
 	// UsedVersion says that the script may have used an UnknownVersion, so the run is of no worth.
 	UsedVersion bool
+	// Heavy says that the script took so many steps that RunSeveral would save it little.
+	Heavy bool
 }
 
 // A Failure is a run that did not reach its end. Both texts may quote whatever
@@ -77,26 +79,55 @@ func (w *Worker) CheckModule(module Script) *Failure {
 
 // Run calls a script's function run.
 func (w *Worker) Run(job Job, host Host) (Output, *Failure) {
+	return w.exchange(job.Script, host, runKind, job.fields())
+}
+
+// RunSeveral is Run for jobs that share one round trip, and so one wake-up of each process.
+// It calls ended for each job whose outcome is the one that Run would give. The jobs also share
+// the limits on time and memory, so it skips any that fails by itself: give those to Run.
+func (w *Worker) RunSeveral(jobs []Job, hosts []Host, ended func(i int, output Output, refused *Failure)) {
+	defer w.limitTime()()
+	w.post(severalKind, strconv.Itoa(len(jobs)))
+	for _, job := range jobs {
+		w.post(runKind, job.fields()...)
+	}
+	for i := 0; i < len(jobs) && !w.retired; i++ {
+		if output, failure := w.attend(jobs[i].Script, hosts[i]); failure == nil || failure.Cause != nil {
+			ended(i, output, failure)
+		}
+	}
+}
+
+func (job *Job) fields() []string {
 	fields := []string{job.Name, job.Hash, job.Player, job.Timer, strconv.FormatInt(job.NowMillis, 10), job.Args,
 		strconv.FormatUint(job.Seed, 10), strconv.FormatBool(job.HidesVersions)}
 	for key, city := range job.Cities {
 		fields = append(fields, key, city)
 	}
-	return w.exchange(job.Script, host, runKind, fields)
+	return fields
 }
 
-// exchange sends a job, and answers the worker until the job ends.
 func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) (Output, *Failure) {
+	defer w.limitTime()()
+	w.post(kind, fields...)
+	return w.attend(script, host)
+}
+
+// limitTime kills the worker after MaxDuration, unless stop is called first.
+func (w *Worker) limitTime() (stop func()) {
 	killer := time.AfterFunc(MaxDuration, func() {
 		w.overdue.Store(true)
 		w.kill()
 	})
-	defer func() { w.retired = !killer.Stop() || w.retired }()
+	return func() { w.retired = !killer.Stop() || w.retired }
+}
 
+// attend sends what has been posted, and answers the worker until its next job ends.
+func (w *Worker) attend(script Script, host Host) (Output, *Failure) {
 	var printed excerpt
-	var usedVersion bool
+	var usedVersion, heavy bool
 	var refused *Failure // by the host; the script may run on until it next asks
-	for err := w.send(kind, fields...); err == nil; {
+	for err := w.out.Flush(); err == nil; {
 		var m message
 		if m, err = w.receive(); err != nil {
 			break
@@ -122,15 +153,17 @@ func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) 
 			}
 		case usedKind:
 			usedVersion = true
+		case heavyKind:
+			heavy = true
 		case retireKind:
 			w.retired = true
 		case doneKind:
-			return Output{m.field(0), validText(printed), usedVersion}, refused
+			return Output{m.field(0), validText(printed), usedVersion, heavy}, refused
 		case failKind:
 			if refused == nil {
 				refused = &Failure{Summary: m.field(0), Traceback: m.field(1)}
 			}
-			return Output{Printed: validText(printed), UsedVersion: usedVersion}, refused
+			return Output{Printed: validText(printed), UsedVersion: usedVersion, Heavy: heavy}, refused
 		default:
 			err = errGarbled
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"strings"
 )
 
 // A message is a kind and some fields. On the pipe it is the kind's byte, the
@@ -21,6 +22,7 @@ const (
 	checkKind       = 'c' // name
 	checkModuleKind = 'l' // path
 	runKind         = 'r' // name, hash, player, timer, now, args, seed, whether to hide versions, then pairs of a key and its city
+	severalKind     = 'n' // count; that many jobs follow, and share a write of their outcomes
 	answerKind      = 'a' // JSON, or source
 	stopKind        = 's' // in place of an answer: the run is over, or there is no such module
 )
@@ -34,6 +36,7 @@ const (
 	tellKind   = 'T' // the same, and goes on
 	printKind  = 'P' // text
 	usedKind   = 'V' // the script used a hidden version
+	heavyKind  = 'H' // the script took more than lightSteps
 	retireKind = 'X' // holds too much memory for another run
 	doneKind   = 'D' // result
 	failKind   = 'F' // summary, traceback
@@ -87,13 +90,26 @@ func (w wire) receive() (message, error) {
 		if err != nil {
 			return message{}, err
 		}
-		field := make([]byte, size)
-		if _, err := io.ReadFull(w.in, field); err != nil {
+		if fields[i], err = w.text(int(size)); err != nil {
 			return message{}, err
 		}
-		fields[i] = string(field)
 	}
 	return message{kind, fields}, nil
+}
+
+// text copies a field straight out of the reader's buffer.
+func (w wire) text(size int) (string, error) {
+	var text strings.Builder
+	text.Grow(size)
+	for text.Len() < size {
+		part, err := w.in.Peek(min(size-text.Len(), pipeBuffer))
+		if err != nil {
+			return "", err
+		}
+		text.Write(part)
+		_, _ = w.in.Discard(len(part)) // they are in the buffer
+	}
+	return text.String(), nil
 }
 
 func (w wire) number(most uint64) (uint64, error) {

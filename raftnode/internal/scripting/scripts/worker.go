@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strconv"
 	"syscall"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -16,6 +17,9 @@ import (
 const workerArgument = "--script-worker"
 
 const compiledScripts = 128
+
+// lightSteps take a few times as long as a round trip to a worker.
+const lightSteps = 10_000
 
 func init() {
 	if len(os.Args) != 2 || os.Args[1] != workerArgument {
@@ -56,24 +60,40 @@ func serve() error {
 	if s.methods, err = s.receiveMethods(); err != nil {
 		return err
 	}
-	for err = s.send(readyKind); err == nil; {
-		var job message
-		if job, err = s.receive(); err != nil {
-			break
+	for err = s.send(readyKind); err == nil; err = s.out.Flush() {
+		jobs, err := s.receiveJobs()
+		if err != nil {
+			return err
 		}
-		guard.begin()
-		result, failure := s.do(job)
-		if guard.end() {
-			s.post(retireKind)
-		}
-		if failure != nil {
-			summary, traceback := explain(failure)
-			err = s.send(failKind, validText(summary), validText(traceback))
-		} else {
-			err = s.send(doneKind, result)
+		for _, job := range jobs {
+			guard.begin()
+			result, failure := s.do(job)
+			if guard.end() {
+				s.post(retireKind)
+			}
+			if failure != nil {
+				summary, traceback := explain(failure)
+				s.post(failKind, validText(summary), validText(traceback))
+			} else {
+				s.post(doneKind, result)
+			}
 		}
 	}
 	return err
+}
+
+// receiveJobs takes all that were sent together off the pipe, which leaves it free for the answers that they ask for.
+func (s *server) receiveJobs() ([]message, error) {
+	first, err := s.receive()
+	if err != nil || first.kind != severalKind {
+		return []message{first}, err
+	}
+	count, err := strconv.Atoi(first.field(0))
+	jobs := make([]message, count)
+	for i := 0; i < count && err == nil; i++ {
+		jobs[i], err = s.receive()
+	}
+	return jobs, err
 }
 
 func (s *server) do(job message) (result string, err error) {
@@ -85,17 +105,20 @@ func (s *server) do(job message) (result string, err error) {
 	if err != nil {
 		return "", err
 	}
-	ctx := newContext(s.wire, s.methods, job)
+	ctx, thread := newContext(s.wire, s.methods, job), s.newThread()
 	defer func() {
 		if ctx.usedVersion {
 			s.post(usedKind)
+		}
+		if thread.ExecutionSteps() > lightSteps {
+			s.post(heavyKind)
 		}
 	}()
 	args, err := ctx.values.decode(job.field(5))
 	if err != nil {
 		return "", err
 	}
-	value, err := starlark.Call(s.newThread(), run, starlark.Tuple{ctx, args}, nil)
+	value, err := starlark.Call(thread, run, starlark.Tuple{ctx, args}, nil)
 	if err != nil {
 		return "", err
 	}
