@@ -14,7 +14,7 @@ func TestAViewThatHasNotChangedIsNotSentAgain(t *testing.T) {
 	expect := func(statuses ...int) {
 		t.Helper()
 		for i, path := range paths {
-			etags[path] = s.do("nobody", "GET "+path, "", `If-None-Match: "other", W/`+etags[path]).is(statuses[i]).Header.Get("ETag")
+			etags[path] = s.do("nobody", "GET "+path, "", `If-None-Match: "other", W/`+strings.TrimPrefix(etags[path], "W/")).is(statuses[i]).Header.Get("ETag")
 		}
 	}
 	expect(200, 200, 200, 200, 200, 200)

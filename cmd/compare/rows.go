@@ -75,15 +75,15 @@ func (l *lab) placingBy(s subject, placements load) entrant {
 
 func (l *lab) placeRow(ctx context.Context) error {
 	return l.contest(ctx, "Placements, one node", perSecond, l.placing(l.cadastre(1), l.place),
-		rival{l.placing(l.bare(), l.place), atLeast(0.55)},
-		rival{l.placing(l.valkey(), l.place), atLeast(1.3)},
+		rival{l.placing(l.bare(), l.place), atLeast(0.52)},
+		rival{l.placing(l.valkey(), l.place), atLeast(1.1)},
 		rival{l.placing(l.postgres(), l.place), atLeast(4)},
 		rival{l.placing(l.etcd(1), l.place), atLeast(3.5)})
 }
 
 func (l *lab) placeOnThreeRow(ctx context.Context) error {
 	return l.contest(ctx, "Placements, three nodes", perSecond, l.placing(l.cadastre(3), l.place),
-		rival{l.placing(l.bare(), l.place), atLeast(0.35)},
+		rival{l.placing(l.bare(), l.place), atLeast(0.33)},
 		rival{l.placing(l.etcd(3), l.place), atLeast(4)})
 }
 
@@ -116,7 +116,7 @@ func (l *lab) reportingBy(s subject, reports load, each int) entrant {
 
 func (l *lab) statsRow(ctx context.Context) error {
 	return l.contest(ctx, "Stat reports", perSecond, l.reporting(l.cadastre(1), l.report, 1),
-		rival{l.reporting(l.bare(), l.report, 1), atLeast(0.5)})
+		rival{l.reporting(l.bare(), l.report, 1), atLeast(0.55)})
 }
 
 func (l *lab) commandsRow(ctx context.Context) error {

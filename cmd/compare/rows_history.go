@@ -52,8 +52,8 @@ func (l *lab) historyRow(ctx context.Context) error {
 	if err != nil || figures[0] == nil {
 		return err
 	}
-	for _, ours := range figures[1:] {
-		l.judge(work+", "+ours.Subject+" against bare Echo", new(ours.Median/figures[0].Median), "×", atLeast(2))
+	for i, ours := range figures[1:] {
+		l.judge(work+", "+ours.Subject+" against bare Echo", new(ours.Median/figures[0].Median), "×", atLeast([]float64{2, 3}[i]))
 	}
 	return nil
 }
