@@ -84,7 +84,7 @@ type playersPage struct {
 	Next    string
 }
 
-func (p playersPage) contents() ([]NamedPlayer, string, error) { return p.Players, p.Next, nil }
+func (p playersPage) Contents() ([]NamedPlayer, string, error) { return p.Players, p.Next, nil }
 
 // BanTerms may each be left out.
 type BanTerms struct {

@@ -99,7 +99,7 @@ type eventsPage struct {
 	More   bool
 }
 
-func (p eventsPage) contents() (events []Event, next string, _ error) {
+func (p eventsPage) Contents() (events []Event, next string, _ error) {
 	events = make([]Event, len(p.Events))
 	for i, text := range p.Events {
 		events[i].JSON = text

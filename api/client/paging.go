@@ -10,8 +10,8 @@ import (
 
 // A page is one answer of a route that gives a list in parts.
 type page[T any] interface {
-	// contents returns the page's items, and the parameter "after" of the next page, which is empty at the end.
-	contents() (items []T, next string, err error)
+	// Contents returns the page's items, and the parameter "after" of the next page, which is empty at the end.
+	Contents() (items []T, next string, err error)
 }
 
 // A listing is what to ask of such a route.
@@ -35,7 +35,7 @@ func itemsOf[P page[T], T any](ctx context.Context, c *Client, list listing) ite
 			var next string
 			got, err := call[P](ctx, c, newRead(list.path, query, list.options...))
 			if err == nil {
-				items, next, err = got.contents()
+				items, next, err = got.Contents()
 			}
 			if err != nil {
 				yield(*new(T), err)

@@ -99,7 +99,7 @@ type namesPage struct {
 	Next                     string
 }
 
-func (p namesPage) contents() ([]string, string, error) {
+func (p namesPage) Contents() ([]string, string, error) {
 	if p.CitiesHidden {
 		return nil, "", &Error{Code: ErrForbidden, Detail: "this world has map_reads set to owners, so a player lists only their own cities"}
 	}

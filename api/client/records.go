@@ -87,7 +87,7 @@ type recordsPage struct {
 	Next    string
 }
 
-func (p recordsPage) contents() ([]Record, string, error) { return p.Records, p.Next, nil }
+func (p recordsPage) Contents() ([]Record, string, error) { return p.Records, p.Next, nil }
 
 // queryOf leaves out the parameters that are empty.
 func queryOf(parameters map[string]string) url.Values {

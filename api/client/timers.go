@@ -54,7 +54,7 @@ type timersPage struct {
 	Next   string
 }
 
-func (p timersPage) contents() ([]Timer, string, error) { return p.Timers, p.Next, nil }
+func (p timersPage) Contents() ([]Timer, string, error) { return p.Timers, p.Next, nil }
 
 // RetryTimer makes a failed timer due at once. It needs the role admin, and gives
 // [ErrNotFound] unless the timer has failed.

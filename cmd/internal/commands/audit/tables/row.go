@@ -73,7 +73,7 @@ type shownEvent struct {
 	Share    map[string]int64 `json:"share"`
 	Withheld bool             `json:"withheld"`
 
-	Rest jsontext.Value `json:",embed"`
+	Rest jsontext.Value `json:",embed"` //nolint:staticcheck // It knows this option only by its former name.
 }
 
 // signs has, by the type of an event, what it does to the totals with its stats.
