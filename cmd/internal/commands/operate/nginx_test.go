@@ -70,6 +70,11 @@ func TestDocumentedNginxBalancesAndStreams(t *testing.T) {
 		metric(t, node, `http_requests_total{method="POST",route="/v1/maps/:key",status="201"}`)
 	}
 
+	// Go's client asks for gzip, and undoes one layer of it.
+	if status, body := send(t, http.MethodGet, url+"/v1/maps/Map", ""); status != http.StatusOK || !strings.HasPrefix(body, `{"key":"Map"`) {
+		t.Errorf("the world's map is %d %.40q", status, body)
+	}
+
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/v1/maps/Map/stream", nil)
