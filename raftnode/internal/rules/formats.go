@@ -61,6 +61,9 @@ func (f Format) MarksNewLeaders() bool { return f > First }
 // MarksRequests reports whether each event of a request but its last says that another follows, so that a restore can stop between requests.
 func (f Format) MarksRequests() bool { return f > First }
 
+// ChecksContent reports whether an entry can carry a read that is checked by its content.
+func (f Format) ChecksContent() bool { return f > First }
+
 // RespellsSettings reports whether an event holds the settings as firstSettings
 // writes them. If not, it holds the merge of the stored text and the patch.
 func (f Format) RespellsSettings() bool { return f <= First }

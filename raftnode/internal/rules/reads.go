@@ -83,6 +83,3 @@ func (t *turn) stillHolds(read world.Read) bool {
 }
 
 func checksContent(read world.Read) bool { return read.ContentHash != "" }
-
-// ChecksContent reports whether an entry can carry a read that is checked by its content.
-func (f Format) ChecksContent() bool { return f > First }
