@@ -2,6 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
+  { ignores: ["test/released"] }, // The client of the first release, as games have copied it.
   js.configs.recommended,
   {
     rules: {
@@ -21,6 +22,6 @@ export default [
   },
   { files: ["static/app/**"], languageOptions: { globals: globals.browser } },
   // The client may use only what browsers and Node have in common.
-  { files: ["static/client.js"], languageOptions: { globals: globals["shared-node-browser"] } },
+  { files: ["static/client.js", "static/client/**"], languageOptions: { globals: globals["shared-node-browser"] } },
   { files: ["test/**"], languageOptions: { globals: globals.nodeBuiltin } },
 ];

@@ -1,7 +1,8 @@
 // Package web serves the browser app and the JavaScript client, both embedded in the binary.
 //
-// The files under static/ are served as they are written: there is no build step. They know the
-// server only through its public HTTP API, and this package knows nothing about the world.
+// The files under static/ are served as they are written: there is no build step. Only the client's
+// modules are joined into one file, when a node starts. The files know the server only through its
+// public HTTP API, and this package knows nothing about the world.
 package web
 
 import (
@@ -48,10 +49,17 @@ type site map[string]file
 func Handler() http.Handler {
 	files := site{}
 	err := fs.WalkDir(static, "static", func(name string, entry fs.DirEntry, err error) error {
+		if name == "static/client" {
+			return fs.SkipDir
+		}
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := static.ReadFile(name)
+		read := fs.ReadFile
+		if name == "static/client.js" {
+			read = bundle
+		}
+		content, err := read(static, name)
 		sum := sha256.Sum256(content)
 		url := strings.TrimSuffix(strings.TrimPrefix(name, "static"), "index.html")
 		files[url] = file{content, contentTypes[path.Ext(name)], fmt.Sprintf(`"%x"`, sum[:16])}

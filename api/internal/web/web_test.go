@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -63,8 +64,18 @@ func TestThePageReachesEveryFileAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestTheClientIsOneFileThatExportsOnlyItsPublicNames(t *testing.T) {
+	source := get(Handler(), "/client.js", "").Body.String()
+	got := regexp.MustCompile(`(?m)^(?:import|export)\b[^({]*|@import`).FindAllString(source, -1)
+	slices.Sort(got)
+	want := []string{"export class Cadastre ", "export class CadastreError extends Error ", "export function parseJSON", "export function stringifyJSON"}
+	if !slices.Equal(got, want) {
+		t.Errorf("the imports and exports are %q, want %q", got, want)
+	}
+}
+
 func TestOtherPathsAreNotFound(t *testing.T) {
-	for _, url := range []string{"/app", "/app/", "/app/missing.js", "/app/../web.go", "/package.json"} {
+	for _, url := range []string{"/app", "/app/", "/app/missing.js", "/app/../web.go", "/package.json", "/client/json.js"} {
 		if answer := get(Handler(), url, ""); answer.Code != http.StatusNotFound {
 			t.Errorf("%s: status %d", url, answer.Code)
 		}

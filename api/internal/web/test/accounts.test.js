@@ -115,3 +115,14 @@ test("a player is named, found, banned, exported and erased", async () => {
   assert.deepEqual(on_erase, { batch: "farewell", ok: false, code: "in_debt", detail: "They owe." });
   assert.equal((await admin.player("cy?1")).clan, null);
 });
+
+test("an admin revokes a staff member's tokens", async () => {
+  const auditor = new Cadastre({ url, token: process.env.CADASTRE_AUDITOR_TOKEN });
+  await auditor.events();
+  await admin.revokeStaff("auditor", auditor.caller.name);
+  await assert.rejects(auditor.events(), { status: 401 });
+});
+
+test("the secret is not rotated while no node has a new one", async () => {
+  await assert.rejects(admin.rotateSecret(), { message: /secret/, temporary: false });
+});

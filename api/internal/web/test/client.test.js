@@ -201,3 +201,11 @@ test("a player follows their own things, and anyone an area", async (t) => {
   assert.deepEqual(near, [[{ walls: 2 }], { x: 599, y: 599 }]);
   assert.deepEqual((await world.area(rectangle, { fields: ["gold"] })).map(({ data }) => data), [{}, { gold: 1 }]);
 });
+
+test("a value that JSON would turn into null is refused, and deletes nothing", async () => {
+  const { key } = await admin.place("Map", { name: "Mint", owner: "minter", data: { gold: 5 } });
+  for (const gold of [NaN, Infinity, new Date(NaN), [1, -Infinity]]) {
+    await assert.rejects(admin.edit(key, { data: { gold } }), { code: "invalid", maybeApplied: false });
+  }
+  assert.deepEqual((await admin.city(key)).data, { gold: 5 });
+});

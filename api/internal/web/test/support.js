@@ -14,7 +14,24 @@ export const admin = new Cadastre({ url, token: CADASTRE_TOKEN });
 
 export function memoryStorage() {
   const items = new Map();
-  return { items, getItem: (key) => items.get(key) ?? null, setItem: (key, value) => items.set(key, value) };
+  const storage = { items, full: false, getItem: (key) => items.get(key) ?? null };
+  storage.setItem = (key, value) => {
+    if (storage.full) throw new Error("the quota is used up");
+    items.set(key, value);
+  };
+  return storage;
+}
+
+export const isReport = ({ method }) => method === "POST";
+
+/** Declares a stat or changes its limits. Null takes it out of the settings. */
+export function declare(stat, limits = {}) {
+  return admin.request("PATCH", "/v1/config", { body: { stats: { [stat]: limits } } });
+}
+
+/** Adds to a player's stat, as a game's server does. */
+export function grant(player, stat, delta, world = admin) {
+  return world.request("POST", "/v1/stats", { body: { player, deltas: { [stat]: delta } } });
 }
 
 export async function tokenFor(player) {
@@ -47,15 +64,28 @@ export async function until(condition) {
   }
 }
 
-/** A network between a client and the node that can lose requests and replies, and cut connections. */
+/**
+ * A network between a client and the node that can lose requests and replies, and cut connections. A request that is
+ * delayed fails for its sender, and reaches the node at `deliverDelayed`. `affects` picks the requests to lose or delay.
+ */
 export async function network(t) {
-  const link = { seen: [], repliesToLose: 0, down: false, editHeaders: (headers) => headers };
+  const link = { target: url, seen: [], repliesToLose: 0, requestsToDelay: 0, down: false, affects: () => true, editHeaders: (headers) => headers };
+  const delayed = [];
+  link.deliverDelayed = async () => {
+    for (const deliver of delayed.splice(0)) await deliver();
+  };
   const relay = createServer(async (incoming, outgoing) => {
     const body = Buffer.concat(await incoming.toArray().catch(() => []));
     if (link.down) return outgoing.destroy();
     link.seen.push({ url: incoming.url, headers: incoming.headers, body: String(body) });
-    const onward = request(url + incoming.url, { method: incoming.method, headers: link.editHeaders(incoming.headers) }, (reply) => {
-      if (link.repliesToLose > 0) {
+    const forward = (onReply) => request(link.target + incoming.url, { method: incoming.method, headers: link.editHeaders(incoming.headers) }, onReply);
+    if (link.requestsToDelay > 0 && link.affects(incoming)) {
+      link.requestsToDelay--;
+      delayed.push(() => once(forward((reply) => reply.resume()).end(body), "response"));
+      return outgoing.destroy();
+    }
+    const onward = forward((reply) => {
+      if (link.repliesToLose > 0 && link.affects(incoming)) {
         link.repliesToLose--;
         return outgoing.destroy();
       }

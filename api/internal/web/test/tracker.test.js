@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Cadastre } from "../static/client.js";
-import { admin, memoryStorage, network, tokenFor, until } from "./support.js";
+import { Cadastre as Released } from "./released/client.js";
+import { admin, declare, grant, isReport, memoryStorage, network, tokenFor, until } from "./support.js";
 
 const NEVER_MS = 2 ** 30;
+const { CADASTRE_OTHER_URL, CADASTRE_TOKEN } = process.env;
+const otherWorld = new Cadastre({ url: CADASTRE_OTHER_URL, token: CADASTRE_TOKEN });
 
 /** A new player with a browser of their own. Each `open` is a page load. */
 async function newPlayer(t) {
@@ -11,15 +14,18 @@ async function newPlayer(t) {
   const [link, token, storage, errors] = [await network(t), await tokenFor(id), memoryStorage(), []];
   // The clock of the interval is the test's, and no tracker outlives it.
   t.mock.timers.enable({ apis: ["setInterval"] });
+  link.affects = isReport;
+  const client = ({ Client = Cadastre, device = storage } = {}) => new Client({ url: link.url, token, storage: device, attempts: 1 });
   return {
     id,
+    client,
     link,
     storage,
     errors,
     open: (counters, options = { intervalMs: NEVER_MS }) =>
-      new Cadastre({ url: link.url, token, storage, attempts: 1 }).trackStats(() => counters, { onError: (error) => errors.push(error), ...options }),
-    reports: () => link.seen.map(({ body }) => JSON.parse(body)),
-    counted: async (stat) => (await admin.player(id)).stats[stat] ?? "0",
+      client(options).trackStats(() => counters, { onError: (error) => errors.push(error), ...options }),
+    reports: () => link.seen.filter(({ body }) => body).map(({ body }) => JSON.parse(body)),
+    counted: async (stat, world = admin) => (await world.player(id)).stats[stat] ?? "0",
   };
 }
 
@@ -75,25 +81,178 @@ test("two tabs count one game once, and the idle one keeps quiet", async (t) => 
   assert.equal(await player.counted("score"), "130");
 });
 
-test("two tabs that store a report at the same instant send the same one", async (t) => {
+test("a tab that was opened and left does not undo the playing one", async (t) => {
+  for (const loadsLate of [false, true]) {
+    await t.test(`its save is loaded ${loadsLate ? "after" : "before"} its tracker starts`, async (t) => {
+      const player = await newPlayer(t);
+      const [busy, idle] = [{ score: 70 }, { score: loadsLate ? 0 : 70 }];
+      const playing = player.open(busy);
+      await playing.flush();
+      const left = player.open(idle);
+      [busy.score, idle.score] = [110, 70];
+      for (const tab of [playing, left]) await tab.flush();
+      assert.deepEqual(player.reports().map(({ deltas }) => deltas.score), [70, 40]);
+    });
+  }
+});
+
+test("two tabs whose first reports cross in storage end up counted once", async (t) => {
   const player = await newPlayer(t);
-  const [one, other] = [{ score: 1 }, { score: 1 }];
-  const tabs = [player.open(one), player.open(other)];
-  await tabs[0].flush();
-  [one.score, other.score] = [20, 30];
-  // Neither tab sees the other's write until both have written.
-  const { items, setItem } = player.storage;
-  const delayed = [];
-  player.storage.setItem = (key, value) => {
-    if (delayed.push([key, value]) < 2) return;
-    delayed.forEach((write) => items.set(...write));
-    player.storage.setItem = setItem;
-  };
+  // Neither tab sees the other's writes until both have been answered.
+  const views = [memoryStorage(), memoryStorage()];
+  const tabs = views.map((device) => player.open({ score: 20 }, { device }));
   await Promise.all(tabs.map((tab) => tab.flush()));
-  assert.equal(await player.counted("score"), "30");
-  other.score = 31;
-  await tabs[1].flush();
-  assert.equal(await player.counted("score"), "31");
+  Object.assign(views[0], views[1]);
+  for (const tab of tabs) await tab.flush();
+  assert.equal(await player.counted("score"), "20");
+});
+
+test("a save that returns to an earlier device counts once", async (t) => {
+  for (const reader of ["the game's client", "another client"]) {
+    await t.test(`the baseline is read by ${reader}`, async (t) => {
+      const player = await newPlayer(t);
+      const [a, b] = [memoryStorage(), memoryStorage()];
+      for (const [device, score] of [[a, 100], [b, 250], [a, 250], [b, 0], [a, 30]]) {
+        const world = player.client({ device });
+        const { stats } = await (reader === "another client" ? admin : world).player(player.id);
+        await world.trackStats(() => ({ score }), { baseline: stats }).stop();
+        assert.equal(await player.counted("score"), String(score));
+      }
+    });
+  }
+});
+
+test("devices, named trackers and a server's grants add up", async (t) => {
+  const player = await newPlayer(t);
+  const counters = { score: 1 };
+  const tracker = player.open(counters);
+  await tracker.flush();
+  await player.open({ score: 20 }, { device: memoryStorage() }).stop();
+  await player.open({ score: 300 }, { name: "second save" }).stop();
+  await grant(player.id, "score", 4000);
+  counters.score = 2;
+  await tracker.flush();
+  assert.equal(await player.counted("score"), "4322");
+});
+
+test("honest play during an outage is counted", async (t) => {
+  for (const [fault, atOnce] of [["down", true], ["requestsToDelay", false]]) {
+    await t.test(`the outage begins as ${fault}`, async (t) => {
+      const player = await newPlayer(t);
+      const counters = { paced: 1 };
+      const tracker = player.open(counters);
+      await tracker.flush();
+      player.link[fault] = 1;
+      for (const began = performance.now(); counters.paced < 400; player.link.down = true) {
+        counters.paced = 2 + Math.floor(0.9 * (performance.now() - began));
+        assert.equal(await tracker.flush(), false);
+      }
+      player.link.down = false;
+      if (atOnce) assert.equal(await tracker.flush(), true);
+      else await until(() => tracker.flush());
+      assert.equal(await player.counted("paced"), String(counters.paced));
+    });
+  }
+});
+
+test("a change that was refused is counted once it is allowed", async (t) => {
+  const refusals = { undeclared: null, bounded: { max: 10 }, reserved: { server_only: true } };
+  for (const [name, limits] of Object.entries(refusals)) {
+    await t.test(`a stat that was ${name}`, async (t) => {
+      const [player, stat] = [await newPlayer(t), `once ${name}`];
+      await declare(stat, limits);
+      const counters = { [stat]: 500 };
+      const tracker = player.open(counters, {});
+      await tracker.flush();
+      assert.equal(player.errors.length, 1);
+      await declare(stat, { max: null, server_only: null });
+      await until(async () => (t.mock.timers.tick(5_000), (await player.counted(stat)) === "500"));
+      counters[stat] = 100;
+      await tracker.flush();
+      assert.equal(await player.counted(stat), "100");
+    });
+  }
+});
+
+test("a refused report whose earlier try arrives late counts once", async (t) => {
+  const player = await newPlayer(t);
+  const tracker = player.open({ score: 5 });
+  player.link.requestsToDelay = 1;
+  await tracker.flush();
+  await admin.ban(player.id);
+  await tracker.flush();
+  await admin.unban(player.id);
+  await player.link.deliverDelayed();
+  assert.equal(await tracker.flush(), true);
+  assert.equal(await player.counted("score"), "5");
+});
+
+test("another world at the same address gets the progress so far", async (t) => {
+  for (const [absolute, held] of [[false, 0], [false, 30], [true, 0], [true, 30]]) {
+    await t.test(`absolute is ${absolute}, and that world holds ${held}`, async (t) => {
+      const player = await newPlayer(t);
+      const tracker = player.open({ score: 80 }, { absolute });
+      await tracker.flush();
+      await grant(player.id, "score", held, otherWorld);
+      player.link.target = CADASTRE_OTHER_URL;
+      await until(() => tracker.flush());
+      assert.equal(await player.counted("score", otherWorld), "80");
+    });
+  }
+});
+
+test("it takes over the first release's ledger, and runs beside that client", async (t) => {
+  const player = await newPlayer(t);
+  const [older, newer] = [{ score: 10 }, { score: 15 }];
+  const released = player.open(older, { Client: Released });
+  player.link.repliesToLose = 1;
+  await released.flush();
+  await released.flush();
+  older.score = 12;
+  player.link.repliesToLose = 1;
+  assert.equal(await released.flush(), false);
+  const tracker = player.open(newer);
+  await tracker.flush();
+  assert.equal(await player.counted("score"), "15");
+  older.score = 40;
+  for (const tab of [released, tracker]) await tab.flush();
+  assert.equal(await player.counted("score"), "40");
+  [newer.score, player.link.requestsToDelay] = [50, 1];
+  for (const tab of [tracker, released, tracker]) await tab.flush();
+  assert.equal(await player.counted("score"), "50");
+});
+
+test("a counter may be any decimal string", async (t) => {
+  const player = await newPlayer(t);
+  const texts = { "12.5": "12", "-3.9": "-3", " +7 ": "7", "1.5e3": "1500", ".5": "0", "9007199254740993.9": "9007199254740993" };
+  for (const [score, counted] of Object.entries(texts)) {
+    await player.open({ score }).stop();
+    assert.equal(await player.counted("score"), counted);
+  }
+  assert.deepEqual(player.errors, []);
+});
+
+test("with storage full, stop says that something is left until it is sent", async (t) => {
+  const player = await newPlayer(t);
+  const counters = { score: 1 };
+  const tracker = player.open(counters);
+  await tracker.flush();
+  [counters.score, player.storage.full] = [9, true];
+  assert.deepEqual([await tracker.stop(), await tracker.stop(), player.errors.length > 0], [false, false, true]);
+  [counters.score, player.storage.full] = [1000, false];
+  assert.equal(await tracker.stop(), true);
+  assert.equal(await player.counted("score"), "9");
+});
+
+test("storage that is cleared under an open tab counts nothing twice", async (t) => {
+  const player = await newPlayer(t);
+  const counters = { score: 50 };
+  const tracker = player.open(counters);
+  await tracker.flush();
+  player.storage.items.clear();
+  counters.score = 51;
+  await tracker.flush();
+  assert.equal(await player.counted("score"), "51");
 });
 
 test("refused counters do not hold up the others", async (t) => {
@@ -119,15 +278,12 @@ test("a gain that is too fast waits for its allowance", async (t) => {
   assert.equal(await player.counted("paced"), "401");
 });
 
-test("a gain that stays too fast is given up", async (t) => {
+test("a gain that stays too fast goes in parts, and holds up nothing else", async (t) => {
   const player = await newPlayer(t);
-  const counters = { paced: 1e12, score: 5 };
-  const tracker = player.open(counters);
+  const tracker = player.open({ paced: 1e12, score: 5 });
   assert.equal(await tracker.flush(), false);
-  await until(() => tracker.flush());
-  counters.paced += 1;
-  await until(() => tracker.flush());
-  assert.deepEqual([await player.counted("paced"), await player.counted("score")], ["1", "5"]);
+  assert.deepEqual([await player.counted("paced"), await player.counted("score")], ["60000", "5"]);
+  assert.match(player.errors[0].message, /max_per_second/);
 });
 
 test("it goes on after a ban is lifted", async (t) => {
@@ -140,7 +296,7 @@ test("it goes on after a ban is lifted", async (t) => {
   await admin.request("DELETE", ban);
   counters.score = 7;
   await tracker.flush();
-  assert.deepEqual([player.errors[0].code, await player.counted("score")], ["forbidden", "2"]);
+  assert.deepEqual([player.errors[0].code, await player.counted("score")], ["forbidden", "7"]);
 });
 
 test("counters use all 64 bits, across a reload", async (t) => {
@@ -187,20 +343,20 @@ test("nothing is sent that could not be stored", async (t) => {
   assert.deepEqual(player.reports(), []);
 });
 
-test("nothing is lost over a pause, though the gain during it then looks too fast", async (t) => {
+test("the play of a whole pause goes in one report", async (t) => {
   const player = await newPlayer(t);
   const counters = { paced: 1 };
   const tracker = player.open(counters);
   await tracker.flush();
   await admin.request("PATCH", "/v1/config", { body: { paused: true } });
   t.after(() => admin.request("PATCH", "/v1/config", { body: { paused: false } }));
-  // Honest play, at nine tenths of the limit, for longer than twelve rounds take.
-  for (const began = performance.now(); counters.paced < 1_800; ) {
+  // Honest play, at nine tenths of the limit.
+  for (const began = performance.now(); counters.paced < 500; ) {
     counters.paced = 2 + Math.floor(0.9 * (performance.now() - began));
     assert.equal(await tracker.flush(), false);
   }
   assert.ok(player.errors.every(({ code, temporary, maybeApplied }) => code === "paused" && temporary && !maybeApplied));
   await admin.request("PATCH", "/v1/config", { body: { paused: false } });
-  await until(() => tracker.flush());
+  assert.equal(await tracker.flush(), true);
   assert.equal(await player.counted("paced"), String(counters.paced));
 });

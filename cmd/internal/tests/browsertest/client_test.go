@@ -29,13 +29,19 @@ const clientSettings = `{
 
 func TestTheClientInNode(t *testing.T) {
 	node := require(t, "node")
-	for _, suite := range []string{"client.test.js", "tracker.test.js", "accounts.test.js", "socket.test.js"} {
+	for _, suite := range []string{"client.test.js", "tracker.test.js", "model.test.js", "accounts.test.js", "socket.test.js"} {
 		t.Run(suite, func(t *testing.T) {
 			w := newWorld(t, clientSettings)
 			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 			defer cancel()
 			command := exec.CommandContext(ctx, node, "--experimental-websocket", filepath.Join("../../../../api/internal/web/test", suite))
 			command.Env = append(os.Environ(), "CADASTRE_URL="+w.url, "CADASTRE_TOKEN="+harness.AdminToken(t))
+			switch suite {
+			case "tracker.test.js":
+				command.Env = append(command.Env, "CADASTRE_OTHER_URL="+newWorld(t, clientSettings).url)
+			case "accounts.test.js":
+				command.Env = append(command.Env, "CADASTRE_AUDITOR_TOKEN="+harness.Token(t, "--role", "auditor", "--name", "ada"))
+			}
 			if output, err := command.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, output)
 			}
