@@ -15,6 +15,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"example.com/cadastre/api/internal/compression"
 )
 
 //go:embed static
@@ -37,7 +39,7 @@ var contentTypes = map[string]string{
 }
 
 type file struct {
-	content     []byte
+	content     compression.File
 	contentType string
 	etag        string
 }
@@ -62,7 +64,7 @@ func Handler() http.Handler {
 		content, err := read(static, name)
 		sum := sha256.Sum256(content)
 		url := strings.TrimSuffix(strings.TrimPrefix(name, "static"), "index.html")
-		files[url] = file{content, contentTypes[path.Ext(name)], fmt.Sprintf(`"%x"`, sum[:16])}
+		files[url] = file{compression.NewFile(content), contentTypes[path.Ext(name)], fmt.Sprintf(`"%x"`, sum[:16])}
 		return err
 	})
 	if err != nil {
@@ -85,5 +87,5 @@ func (s site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The URLs carry no version, so a browser must revalidate, or it would mix the modules of two releases.
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", f.etag)
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(f.content))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(f.content.For(r.Header, header)))
 }

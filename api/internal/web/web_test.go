@@ -52,7 +52,7 @@ func TestThePageReachesEveryFileAndNothingElse(t *testing.T) {
 		if !ok || url != "/" && url != "/client.js" && !strings.HasPrefix(url, "/app/") {
 			t.Errorf("%s is loaded but not served", url)
 		}
-		for _, match := range reference.FindAllStringSubmatch(string(f.content), -1) {
+		for _, match := range reference.FindAllStringSubmatch(string(f.content.For(nil, http.Header{})), -1) {
 			visit(path.Join(path.Dir(url), match[1]+match[2]))
 		}
 	}
