@@ -105,6 +105,12 @@ func (l *lab) scaleRow(ctx context.Context) error {
 		return err
 	}
 	defer empty.stop()
+	// A node that has been up for a while has read each block of its cities.
+	warming := l.read(anyCity(l.nearlyFull()))
+	warming.limit, warming.duration = l.Cities/20, startTimeout
+	if _, err := l.generate(ctx, full, warming); err != nil {
+		return err
+	}
 	large, small := sized{full, l.nearlyFull()}, sized{empty, l.nearlyEmpty()}
 	for _, work := range []struct {
 		name   string

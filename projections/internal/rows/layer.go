@@ -1,6 +1,8 @@
 package rows
 
 import (
+	"cmp"
+	"encoding/binary"
 	"iter"
 	"maps"
 	"slices"
@@ -22,6 +24,7 @@ type Layer struct {
 	changedBytes int
 	mostChanged  int         // the most rows that changed has held
 	sorted       *sortedKeys // of changed; nil until a scan needs them
+	staging      []stagedRow // empty outside Stage
 }
 
 type keyRange struct{ from, to string }
@@ -207,17 +210,34 @@ func (l *Layer) Stage(to *pebble.Batch, keys []string) []string {
 	for _, dropped := range l.dropped {
 		fail(to.DeleteRange([]byte(dropped.from), []byte(dropped.to), nil))
 	}
-	keys = slices.AppendSeq(slices.Grow(keys, len(l.changed)), maps.Keys(l.changed))
-	slices.Sort(keys)
-	for _, key := range keys {
-		row := l.changed[key]
-		if row == "" {
-			fail(to.Delete([]byte(key), nil))
+	l.staging = slices.Grow(l.staging, len(l.changed))
+	for key, row := range l.changed {
+		var start [8]byte
+		copy(start[:], key)
+		l.staging = append(l.staging, stagedRow{binary.BigEndian.Uint64(start[:]), key, row})
+	}
+	slices.SortFunc(l.staging, func(a, b stagedRow) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return strings.Compare(a.key, b.key)
+	})
+	for _, staged := range l.staging {
+		if keys = append(keys, staged.key); staged.row == "" {
+			fail(to.Delete([]byte(staged.key), nil))
 		} else {
-			fail(to.Set([]byte(key), []byte(row), nil))
+			fail(to.Set([]byte(staged.key), []byte(staged.row), nil))
 		}
 	}
+	clear(l.staging)
+	l.staging = l.staging[:0]
 	return keys
+}
+
+// A stagedRow holds the start of its key, so that sorting seldom has to fetch the key from memory.
+type stagedRow struct {
+	start    uint64
+	key, row string
 }
 
 // AdvanceCache gives the changed rows to the Source's cache, as the commit that
@@ -231,7 +251,7 @@ func (l *Layer) AdvanceCache(seq world.Seq) {
 // shrinks, and clearing it costs its size each time, so one that has become far too large is dropped.
 func (l *Layer) Clear() {
 	if l.mostChanged = max(l.mostChanged, len(l.changed)); l.mostChanged > max(4096, 32*len(l.changed)) {
-		l.changed, l.mostChanged = nil, 0
+		l.changed, l.staging, l.mostChanged = nil, nil, 0
 	}
 	clear(l.changed)
 	l.dropped, l.changedBytes, l.sorted = nil, 0, nil

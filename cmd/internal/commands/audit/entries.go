@@ -105,20 +105,28 @@ func decodeChunk(chunk []byte, readErr error) []entry {
 // decode believes only the leaf, and the text that it commits to. It writes the
 // event again from those, and the line must say the same.
 func (e *entry) decode(line, scratch []byte) (written []byte, err error) {
+	if written, err = e.rewrite(guessRecord(line), scratch); err == nil && bytes.Equal(written, line) {
+		return written, nil
+	}
 	record, err := world.RecordOfJSON(line)
 	if err != nil {
 		return scratch, err
 	}
+	if written, err = e.rewrite(record, scratch); err != nil || bytes.Equal(written, line) {
+		return written, err
+	}
+	return written, compareFields(line, written)
+}
+
+// rewrite takes a record as the entry's, and returns the line that an export has for it.
+func (e *entry) rewrite(record world.Record, scratch []byte) (written []byte, err error) {
 	if e.leaf = record.Leaf; e.leaf == "" {
 		return scratch, errors.New("its line has no leaf")
 	}
 	if e.Event, err = record.Open(); err != nil {
 		return scratch, err
 	}
-	if written, err = record.AppendJSON(scratch, &e.Event); err != nil || bytes.Equal(written, line) {
-		return written, err
-	}
-	return written, compareFields(line, written)
+	return record.AppendJSON(scratch, &e.Event)
 }
 
 // compareFields passes a line that differs only in spelling, as one does that has been through jq.
