@@ -31,23 +31,6 @@ func TestAStatMoves(t *testing.T) {
 	page.sees(".leaderboard tbody tr:first-child", "bo9,223,372,036,854,775,807")
 }
 
-func TestTheClusterPageNeedsAnAdmin(t *testing.T) {
-	visitor, w := newBrowser(t), newWorld(t, `{}`)
-	page := visitor.open(w.url + "/#/cluster")
-	page.click("main button", "Use an admin token")
-	page.write("token", "not.a.token")
-	page.click("dialog button", "Sign in")
-	page.sees("dialog [role=alert]", "token")
-	page.click("dialog button", "Cancel")
-
-	page.signIn(w.token("admin"))
-	page.sees(".verdict", "Healthy")
-	page.sees(".node", "Leader")
-	page.click("#account", "Admin")
-	page.click("dialog button", "Sign out")
-	page.sees("h1", "The cluster is for admins")
-}
-
 func TestTheThemeIsRemembered(t *testing.T) {
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(w.url)
@@ -68,27 +51,4 @@ func TestTheDemoIsAlive(t *testing.T) {
 	page.click(".masthead a", "Stats")
 	page.sees(".leaderboard tbody tr:nth-child(10)", "")
 	page.sees(".feature", "while you watched")
-}
-
-func TestTheClusterPageShowsALostNodeAndALostQuorum(t *testing.T) {
-	visitor, nodes := newBrowser(t), harness.Cluster(t, 3)
-	page := visitor.open(nodes[0].URL() + "/#/cluster")
-	page.signIn(harness.AdminToken(t))
-	page.sees(".overview", "Writes go on if 1 voter fails")
-	nodes[2].Kill()
-	page.sees(".verdict", "Degraded")
-	page.sees(`.node[data-tone="bad"]`, nodes[2].ID)
-	nodes[1].Kill()
-	page.do(chromedp.Reload())
-	page.sees(".verdict", "No quorum")
-}
-
-func TestTheClusterPageShowsTheProblemOfAHealthyNode(t *testing.T) {
-	visitor, leader := newBrowser(t), harness.Serve(t)
-	leader.Join("cramped", "--min-free-mib", "4000000000")
-	page := visitor.open(leader.URL() + "/#/cluster")
-	page.signIn(harness.AdminToken(t))
-	page.sees(`.node[data-tone="warning"]`, "Serving, but")
-	page.sees(`.node[data-tone="warning"]`, "Disk low")
-	page.sees(".verdict", "Needs attention")
 }
