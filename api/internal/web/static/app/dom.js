@@ -37,9 +37,9 @@ export function playerText(text) {
   return html("bdi", {}, text);
 }
 
-/** A list of names and their values. @param {string[][]} rows */
+/** A list of names and their values. @param {(string | Node)[][]} rows */
 export function facts(rows) {
-  return html("dl", { class: "facts" }, ...rows.flatMap(([name, value]) => [html("dt", {}, playerText(name)), html("dd", {}, playerText(value))]));
+  return html("dl", { class: "facts" }, ...rows.flatMap(([name, value]) => [html("dt", {}, html("bdi", {}, name)), html("dd", {}, html("bdi", {}, value))]));
 }
 
 /** @param {string} id */

@@ -21,12 +21,27 @@ import { themeButton } from "./theme.js";
  * @typedef {{element: HTMLElement, navigate?: (route: import("./router.js").Route) => void}} Page
  */
 
-/** @type {Map<string, (context: PageContext) => Page>} */
-const PAGES = new Map([["map", mapPage], ["stats", statsPage], ["cluster", clusterPage]]);
+/** @type {Map<string, (context: Omit<PageContext, "settings">) => Page | Promise<Page>>} */
+const PAGES = new Map([
+  ["map", withSettings(mapPage)],
+  ["stats", withSettings(statsPage)],
+  ["player", withSettings(async (context) => (await import("./player/page.js")).playerPage(context))],
+  ["admin", withSettings(async (context) => (await import("./admin/page.js")).adminPage(context))],
+  ["cluster", clusterPage], // It must open on a node that can read nothing else.
+]);
 const RETRY_MS = 3_000;
 
 /** @type {{name: string, life: AbortController, page?: Page} | undefined} */
 let mounted;
+
+/** @param {(context: PageContext) => Page | Promise<Page>} create @returns {(context: Omit<PageContext, "settings">) => Page | Promise<Page>} */
+function withSettings(create) {
+  return async (context) => {
+    const settings = await session.settings(context.signal);
+    context.signal.throwIfAborted();
+    return create({ ...context, settings });
+  };
+}
 
 async function mount() {
   mounted?.life.abort();
@@ -36,6 +51,7 @@ async function mount() {
   mounted = { name, life };
   for (const link of document.querySelectorAll("[data-page]")) {
     link.ariaCurrent = link.getAttribute("data-page") === name ? "page" : null;
+    link.toggleAttribute("hidden", link.getAttribute("data-page") === "admin" && name !== "admin" && session.role !== "admin");
   }
   const create = PAGES.get(name);
   if (!create) {
@@ -48,7 +64,8 @@ async function mount() {
   showConnection("connecting");
   fill(byID("page"), loadingState("the world"));
   try {
-    const page = create({ settings: await session.settings(signal), signal, fail });
+    const page = await create({ signal, fail });
+    if (signal.aborted) return;
     mounted.page = page;
     fill(byID("page"), page.element);
     page.navigate?.(currentRoute());

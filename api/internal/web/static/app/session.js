@@ -5,22 +5,25 @@ import { Cadastre } from "../client.js";
 /**
  * @typedef {[number, number]} Size
  * @typedef {{grid: {regions: Size, countries: Size, cities: Size}, guests: boolean, player_writes: string[],
- *   max_cities_per_player: number, stats: Record<string, {leaderboard?: boolean, private?: boolean}>, map_reads?: string,
- *   derived: Record<string, {of: string, per?: string}>}} Settings
+ *   max_cities_per_player: number, stats: Record<string, {leaderboard?: boolean, private?: boolean} & Data>, map_reads?: string,
+ *   derived: Record<string, {of: string, per?: string}>} & Data} Settings
+ * @typedef {import("../client.js").Data} Data
  */
 
 const TOKEN_KEY = "cadastre:token";
 const url = new URL("..", import.meta.url);
 
 class Session extends EventTarget {
-  world = new Cadastre({ url });
+  world = new Cadastre({ url, socket: true });
   /** Whether map_reads keeps this visitor from seeing where others' cities are. */
   mapIsHidden = false;
 
   /** Picks up where the visitor left off. */
   async resume() {
     const token = sessionStorage.getItem(TOKEN_KEY) ?? undefined;
-    this.world = new Cadastre({ url, token, attempts: 4 });
+    const former = this.world;
+    this.world = new Cadastre({ url, token, attempts: 4, socket: true });
+    setTimeout(() => former.close(), 60_000);
     // A world that no longer takes guests can still be looked at.
     if (!token && this.world.hasGuest) await this.world.loginAsGuest().catch(console.warn);
   }
@@ -39,6 +42,10 @@ class Session extends EventTarget {
 
   get readsHistory() {
     return this.role === "auditor" || this.role === "moderator" || this.role === "admin";
+  }
+
+  get moderates() {
+    return this.role === "moderator" || this.role === "admin";
   }
 
   get writesAnyCity() {

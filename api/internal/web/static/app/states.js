@@ -2,8 +2,9 @@
 
 import { CadastreError } from "../client.js";
 import { html } from "./dom.js";
-import { capitalized } from "./format.js";
 import { icon } from "./icons.js";
+
+export { explain } from "./refusals.js";
 
 /** @param {string} what */
 export function loadingState(what) {
@@ -28,15 +29,6 @@ export function messageState(symbol, title, text, ...extras) {
 /** @param {string} label @param {() => unknown} click @param {string} [kind] */
 export function button(label, click, kind = "") {
   return html("button", { type: "button", class: `button ${kind}`, click }, label);
-}
-
-/** Words an error for the visitor. @param {unknown} error */
-export function explain(error) {
-  if (!(error instanceof CadastreError)) return error instanceof Error ? error.message : String(error);
-  if (error.maybeApplied) return "The server did not answer, so this may or may not have happened. Check the map before you try again.";
-  if (error.code === "unreachable") return "The server does not answer. Check your connection and try again.";
-  if (error.code === "rate_limited") return "That was too fast for this world. Wait a moment and try again.";
-  return capitalized(error.message).replace(/\.?$/, ".");
 }
 
 /** @param {unknown} error @param {string} code */

@@ -488,6 +488,28 @@ export class Cadastre {
   }
 
   /**
+   * Follows the history, for auditors: `onEvent` gets each event that the filters pick, in order and once, across
+   * lost connections. It starts after the event `after`, or now. After a restore it calls `onReset` and goes on from the present.
+   * @param {Omit<EventFilter, "limit">} filter
+   * @param {WatchOptions & {onEvent: (event: Data) => void, onReset?: () => void}} options
+   * @returns {() => void} Ends the watch.
+   */
+  watchEvents({ after, ...filter }, options) {
+    const query = new URLSearchParams(Object.entries(filter).filter(([, value]) => value !== undefined));
+    let cursor = String(after ?? "");
+    return this.#connection.watch(options, async (signal, onOpen) => {
+      for await (const { event, data, id } of this.#connection.stream(`/v1/events/stream?${query}`, cursor, signal, onOpen)) {
+        cursor = id || cursor;
+        if (event === "reset") deliver(options.onReset, undefined);
+        else if (data) {
+          this.#connection.note(data.seq);
+          deliver(options.onEvent, data);
+        }
+      }
+    });
+  }
+
+  /**
    * Reads a view, and follows a stream from there.
    * @param {string} viewPath @param {string} streamPath
    * @param {WatchOptions & {onView?: (view: any) => void, onChange: (change: any) => void}} options
