@@ -72,6 +72,12 @@ export const clock = (time) => new Date(time).toLocaleTimeString();
 /** @param {number | string} time */
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
+/** The time of day, with the date unless it is today's. @param {number} time */
+export function briefMoment(time) {
+  const date = new Date(time);
+  return date.toDateString() === new Date().toDateString() ? clock(time) : date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
 /** Shortens the ids that the server makes up. @param {string | null | undefined} id */
 export function playerName(id) {
   if (!id) return "nobody";
