@@ -67,6 +67,18 @@ func EraseText(w pebble.Writer, seq world.Seq, record world.Record) error {
 	return w.Set(Key(seq), appendRow(nil, world.Record{Leaf: record.Leaf}), nil)
 }
 
+// Drop stages the deletion of the events after one and through another, which make up complete subtrees of
+// the given size, and of the nodes below the roots of those. Only a store that has them in its archive can then read them.
+//
+// Deprecated: It is only for the node.
+func Drop(w pebble.Writer, after, through, subtree world.Seq) error {
+	err := w.DeleteRange(Key(after+1), Key(through+1), nil)
+	for level := lowestStoredLevel; 1<<level < subtree; level++ {
+		err = errors.Join(err, w.DeleteRange(node{level, int64(after >> level)}.key(), node{level, int64(through >> level)}.key(), nil))
+	}
+	return err
+}
+
 // Key returns the Pebble key of an event's row.
 //
 // Deprecated: It is only for the node. To read an event, use [Reader.Get].

@@ -74,6 +74,11 @@ func (r Reader) loadTree(size world.Seq) (Tree, error) {
 }
 
 func (r Reader) readNode(n node) (hash Hash, err error) {
+	if older, is := r.db.(archived); is {
+		if hash, found, err := older.ArchivedHash(n.level, n.index); found {
+			return hash, err
+		}
+	}
 	if n.level < lowestStoredLevel {
 		return r.computeNode(n)
 	}

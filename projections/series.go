@@ -30,7 +30,7 @@ func (s *Store) Series(ctx context.Context, stat string, times []world.Time, upT
 	}
 	snapshot := s.snapshots.Take()
 	defer snapshot.Release()
-	r := historyOf(snapshot.DB)
+	r := s.historyOf(snapshot.DB)
 	r.Step = ctx.Err
 	// A stat's number never changes, so the present catalog serves for all earlier events.
 	past := NewState()
@@ -54,7 +54,7 @@ func (s *Store) TimeAt(m Moment) (world.Time, error) {
 	if newest := s.Seq(); m.Seq > newest {
 		return 0, world.Reject(world.Invalid, "there is no event %d: this node has the events 1 to %d", m.Seq, newest)
 	}
-	r := history.NewReader(s.db, s.EventLog())
+	r := history.NewReader(s.whole())
 	event, _ := r.OpenWithoutText(r.Record(m.Seq))
 	return event.Time, r.Err()
 }

@@ -13,6 +13,7 @@ import (
 
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/archive"
 	"example.com/cadastre/projections/internal/database"
 	"example.com/cadastre/projections/internal/history"
 	"example.com/cadastre/projections/internal/ranks"
@@ -31,20 +32,26 @@ type Options struct {
 	// is writable it can still be read, but writes to it will come to block. If it
 	// is nil, damage that leaves the database unwritable goes to Fatal.
 	Damaged func(err error, writable bool)
+	// Archive holds the events that the database has dropped. Without it, to read those is an error.
+	Archive ObjectStore
 }
 
-func (o Options) withDefaults() database.Options { return database.Options(o).WithDefaults() }
+func (o Options) forDatabase() database.Options {
+	return database.Options{FS: o.FS, Logger: o.Logger, Fatal: o.Fatal, Damaged: o.Damaged}
+}
+
+func (o Options) withDefaults() database.Options { return o.forDatabase().WithDefaults() }
 
 // PebbleOptions returns what every database of a node has in common.
 //
 // Deprecated: It is only for the node. To open a Store, use [Open].
-func PebbleOptions(o Options) *pebble.Options { return database.CommonOptions(database.Options(o)) }
+func PebbleOptions(o Options) *pebble.Options { return database.CommonOptions(o.forDatabase()) }
 
 // A Store is one Pebble database with the log and all views. Any goroutine may
 // read it; one writes it, through its Writer.
 type Store struct {
 	db        *pebble.DB
-	options   Options
+	options   database.Options
 	watcher   *database.Watcher
 	snapshots *database.Snapshots
 	writer    *Writer
@@ -54,6 +61,7 @@ type Store struct {
 	rowCache   *rows.Cache
 	pages      *render.Cache
 	history    *history.Worker
+	archive    *archive.Archive
 	sweeper    *rows.Sweeper
 	counts     *ranks.Counts
 	splitting  atomic.Bool // while splitCrowded runs
@@ -79,23 +87,29 @@ func Open(dir string, o Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
-	s := &Store{db: db, options: Options(watcher.Options), watcher: watcher, snapshots: database.NewSnapshots(db), released: make(chan struct{})}
+	s := &Store{db: db, options: watcher.Options, watcher: watcher, snapshots: database.NewSnapshots(db), released: make(chan struct{})}
 	s.holders.Store(1)
 	s.close = sync.OnceValue(s.shutDown)
 	s.sweeper = rows.StartSweeper(db, recordPrefix+ownRecordPrefix)
-	if err := s.load(); err != nil {
+	if err := s.load(o.Archive); err != nil {
 		s.sweeper.Stop()
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", dir, err), db.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) load() error {
-	log, err := eventlog.Open(s.db)
-	if err != nil {
+func (s *Store) load(objects ObjectStore) (err error) {
+	if s.archive, err = archive.New(s.archiveHost(), objects); err != nil {
 		return err
 	}
-	s.writer = &Writer{store: s, log: log, staged: s.db.NewBatch()}
+	s.writer = &Writer{store: s, staged: s.db.NewBatch()}
+	return s.loadLogAndViews()
+}
+
+func (s *Store) loadLogAndViews() (err error) {
+	if s.writer.log, err = eventlog.Open(s.whole()); err != nil {
+		return err
+	}
 	if err := s.upgrade(); err != nil {
 		return err
 	}
@@ -113,7 +127,7 @@ func (s *Store) DB() *pebble.DB { return s.db }
 
 // EventLog returns the reader of the log, which sees each commit once it is made.
 // The caller holds the Store while using it.
-func (s *Store) EventLog() eventlog.Reader { return eventlog.NewReader(s.db) }
+func (s *Store) EventLog() eventlog.Reader { return eventlog.NewReader(s.whole()) }
 
 // Writer returns the Store's one Writer.
 //
@@ -173,15 +187,16 @@ func (s *Store) shutDown() error {
 type View struct {
 	State
 	snapshot *pebble.Snapshot
+	archive  *archive.Archive
 }
 
 // EventLog returns the reader of the log up to the View's last event.
-func (v *View) EventLog() eventlog.Reader { return eventlog.NewReader(v.snapshot) }
+func (v *View) EventLog() eventlog.Reader { return eventlog.NewReader(v.whole()) }
 
 // Log returns the database as the View sees it.
 //
 // Deprecated: Use [View.EventLog].
-func (v *View) Log() pebble.Reader { return v.snapshot }
+func (v *View) Log() pebble.Reader { return v.whole() }
 
 // Read calls read with the Store as of now. If the storage fails meanwhile, it
 // returns that error, and nothing that read found can be trusted.
@@ -190,7 +205,7 @@ func (s *Store) Read(read func(*View) error) error {
 	snapshot := s.snapshots.Take()
 	defer snapshot.Release()
 	source := &rows.Source{DB: snapshot.DB, Sweeper: s.sweeper}
-	view := &View{State{head: last.head, rows: rows.Over(source)}, snapshot.DB}
+	view := &View{State{head: last.head, rows: rows.Over(source)}, snapshot.DB, s.archive}
 	// The head need be read only if a commit may have come before the snapshot.
 	if s.committing.Load() || s.committed.Load() != last {
 		view.State = loadState(source, last.catalog)

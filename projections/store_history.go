@@ -6,8 +6,8 @@ import (
 
 	"github.com/cockroachdb/pebble"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/archive"
 	"example.com/cadastre/projections/internal/history"
 )
 
@@ -44,7 +44,7 @@ func (s *Store) Events(ctx context.Context, f Filter, after, upTo world.Seq) ite
 		}
 		snapshot := s.snapshots.Take()
 		defer snapshot.Release()
-		r := historyOf(snapshot.DB)
+		r := s.historyOf(snapshot.DB)
 		r.Step = ctx.Err
 		eraser.Withhold(ctx, r, r.Search(history.Filter(f), after, indexed, upTo), yield)
 	}
@@ -54,7 +54,7 @@ func (s *Store) Events(ctx context.Context, f Filter, after, upTo world.Seq) ite
 // erasure in that log covers it, even if the text is still stored. An error ends it.
 func (v *View) Records(ctx context.Context) iter.Seq2[world.Record, error] {
 	return func(yield func(world.Record, error) bool) {
-		r := historyOf(v.snapshot)
+		r := history.NewReader(v.whole())
 		eraser.Withhold(ctx, r, r.Records(0, v.seq), yield)
 	}
 }
@@ -66,8 +66,8 @@ func (s *Store) HistorySeq() world.Seq { return s.history.Seq() }
 // awaitHistory returns once HistorySeq has reached what Seq was at the call.
 func (s *Store) awaitHistory(ctx context.Context) error { return s.history.Await(ctx, s.Seq()) }
 
-func historyOf(snapshot *pebble.Snapshot) history.Reader {
-	return history.NewReader(snapshot, eventlog.NewReader(snapshot))
+func (s *Store) historyOf(snapshot *pebble.Snapshot) history.Reader {
+	return history.NewReader(s.archive.Over(snapshot, archive.Newest))
 }
 
 func (s *Store) startHistory() {
@@ -76,7 +76,8 @@ func (s *Store) startHistory() {
 
 // advanceHistory indexes one run of events, and removes the text that its erasures cover.
 func (s *Store) advanceHistory(ctx context.Context, target world.Seq) (world.Seq, error) {
-	w := history.NewWriter(s.db, s.EventLog())
+	defer s.archive.Pin()()
+	w := history.NewWriter(s.db, s.whole())
 	seq, err := history.Extend(w, target, func(r history.Reader, at world.Seq) history.Totals { return totalsAt(r, at) })
 	if err != nil {
 		return seq, err
@@ -85,5 +86,8 @@ func (s *Store) advanceHistory(ctx context.Context, target world.Seq) (world.Seq
 }
 
 func (s *Store) purge(ctx context.Context) error {
-	return eraser.Purge(ctx, history.NewWriter(s.db, s.EventLog()), s.db, s.snapshots)
+	return eraser.Purge(ctx, s.db, s.snapshots, func() (*history.Writer, func()) {
+		unpin := s.archive.Pin()
+		return history.NewWriter(s.db, s.whole()), unpin
+	})
 }

@@ -43,7 +43,7 @@ func (s *Store) SeqAt(m Moment) (world.Seq, error) {
 	if m.Seq != 0 {
 		return m.Seq, nil
 	}
-	r := history.NewReader(s.db, s.EventLog())
+	r := history.NewReader(s.whole())
 	var probe world.Event
 	count := sort.Search(int(s.Seq()), func(before int) bool {
 		probe, _ = r.OpenWithoutText(r.Record(world.Seq(before + 1)))
@@ -145,7 +145,7 @@ func (s *Store) readPast(ctx context.Context, at world.Seq, read func(history.Re
 	if newest := s.Seq(); at < 1 || at > newest {
 		return world.Reject(world.Invalid, "there is no event %d: this node has the events 1 to %d", at, newest)
 	}
-	now := history.NewReader(s.db, s.EventLog())
+	now := history.NewReader(s.whole())
 	lastErasure, _ := now.Newest(erasedPrefix, s.Seq())
 	now.Fail(s.history.Await(ctx, max(at, lastErasure)))
 	if now.Err() != nil {
@@ -153,7 +153,7 @@ func (s *Store) readPast(ctx context.Context, at world.Seq, read func(history.Re
 	}
 	snapshot := s.snapshots.Take()
 	defer snapshot.Release()
-	r := historyOf(snapshot.DB)
+	r := s.historyOf(snapshot.DB)
 	read(r)
 	return r.Err()
 }

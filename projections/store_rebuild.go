@@ -55,7 +55,7 @@ func (s *Store) dropViews() error {
 	defer staged.Close()
 	if err := errors.Join(
 		staged.DeleteRange([]byte(viewsFrom), []byte(viewsTo), nil),
-		staged.DeleteRange([]byte(history.KeysFrom), []byte(history.KeysTo), nil),
+		history.Drop(staged, s.archive.Dropped()),
 		staged.Set([]byte(layoutKey), rows.New().Number(layout), nil),
 	); err != nil {
 		return err
@@ -79,6 +79,8 @@ func (s *Store) upgrade() error {
 // loadViews reads where the views stand, and folds whatever of the log they lack.
 func (s *Store) loadViews(ctx context.Context, progress func(world.Seq)) error {
 	w, source := s.writer, &rows.Source{DB: s.db, Sweeper: s.sweeper}
+	s.archive.Refolding.Store(true)
+	defer s.archive.Refolding.Store(false)
 	w.state = loadState(source, emptyCatalog())
 	s.rowCache = rows.NewCache(w.state.seq, receiptPrefix[0]) // A receipt is seldom read twice.
 	s.pages = render.NewCache()

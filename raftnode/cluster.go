@@ -42,6 +42,8 @@ type Member struct {
 	Condition Condition `json:"condition,omitempty"`
 	// NewSecret is a fingerprint of the secret that the node holds ready for [Node.Rotate], if any.
 	NewSecret string `json:"new_secret,omitempty"`
+	// Archive is zero for a node that has no archive, and needs none.
+	Archive ArchiveStatus `json:"archive,omitzero"`
 }
 
 // A Condition is something that is wrong with a node.
@@ -74,6 +76,9 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 			ID: listed.ID, HTTP: listed.HTTP, Raft: listed.Raft, Voter: server.Suffrage == raft.Voter, Joining: listed.Joining,
 			Format: listed.Format, Seq: status.Seq, Healthy: status.IsHealthy(), Problem: status.Summary(), Condition: Condition(status.Condition),
 			NewSecret: status.NewSecret,
+		}
+		if status.Archive != nil {
+			member.Archive = ArchiveStatus(*status.Archive)
 		}
 		if status.Answered {
 			member.Lag = uint64(furthest - status.Seq)
@@ -111,7 +116,7 @@ func (n *Node) status() members.Status {
 	found := n.findings.Now()
 	own := members.StatusOf(found)
 	own.Seq, own.Leads = n.storage.Machine.Seq(), n.engine.Leadership().Mine
-	own.Sound = own.Sound && own.Seq > 0
+	own.Sound, own.Archive = own.Sound && own.Seq > 0, n.archiveStatus()
 	own.NewSecret, own.Rotated = n.Keys().Next.fingerprint(), world.Seq(n.keyring.synced.Load())
 	if found.Draining || n.engine.Installing() {
 		own.Unfitness = findings.UnableToLead

@@ -18,6 +18,7 @@ import (
 	"example.com/cadastre/raftnode/internal/datadir"
 	"example.com/cadastre/raftnode/internal/health"
 	"example.com/cadastre/raftnode/internal/machine"
+	"example.com/cadastre/raftnode/internal/objects"
 )
 
 // The newest formats that this build reads.
@@ -69,6 +70,14 @@ type Config struct {
 	// ScrubInterval is the time in which all stored data is read once: 24 hours if zero.
 	ScrubInterval time.Duration
 
+	// Archive is where old history goes: file:///DIR, or s3://BUCKET/PREFIX?endpoint=URL with credentials
+	// in the usual AWS_ variables. Every node must name the same one. Without it, a node keeps all events itself.
+	Archive string
+	// SegmentEvents is how many events are sealed together, a power of two: 65,536 if zero.
+	// KeepEvents is how many of the newest a node with an Archive keeps at least: 10,000,000 if zero.
+	SegmentEvents, KeepEvents uint64
+	archive                   objects.Location
+
 	// FS takes every file operation: the machine's own if nil.
 	FS vfs.FS
 	// Logger is slog's default if nil.
@@ -92,6 +101,8 @@ func (c Config) withDefaults() Config {
 	c.TrailingEntries = cmp.Or(c.TrailingEntries, 65_536)
 	c.MinFreeBytes = cmp.Or(c.MinFreeBytes, 128<<20)
 	c.ScrubInterval = cmp.Or(c.ScrubInterval, 24*time.Hour)
+	c.SegmentEvents = cmp.Or(c.SegmentEvents, 65_536)
+	c.KeepEvents = cmp.Or(c.KeepEvents, 10_000_000)
 	c.FS = cmp.Or(c.FS, vfs.Default)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Fatal == nil {
@@ -120,7 +131,7 @@ func (c Config) check() error {
 }
 
 func (c Config) storeOptions() projections.Options {
-	return projections.Options{FS: c.FS, Logger: c.Logger, Fatal: c.Fatal}
+	return projections.Options{FS: c.FS, Logger: c.Logger, Fatal: c.Fatal, Archive: c.archive.Store}
 }
 
 func (c Config) healthOptions() health.Options {

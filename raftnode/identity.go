@@ -155,7 +155,7 @@ func (n *Node) openPort(listener net.Listener, identity datadir.Identity, keys *
 		return nil, err
 	}
 	n.cluster = identity.Cluster
-	n.self = transport.Member{ID: identity.ID, Instance: identity.Instance, Raft: address, HTTP: n.config.AdvertiseHTTP, Moves: identity.Moves, Format: machine.Format}
+	n.self = transport.Member{ID: identity.ID, Instance: identity.Instance, Raft: address, HTTP: n.config.AdvertiseHTTP, Moves: identity.Moves, Format: machine.Format, Archive: n.config.archive.ID}
 	return transport.Open(listener, keys.forPeers(), n.cluster, n.self, n.config.Logger)
 }
 

@@ -1,13 +1,15 @@
 package raftnode
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 )
 
 // Metrics returns the node's Prometheus collectors. The gauges are read only
 // when they are scraped.
 func (n *Node) Metrics() []prometheus.Collector {
-	return append(append(n.writes.Metrics(), n.healthMetrics()...),
+	return append(slices.Concat(n.writes.Metrics(), n.healthMetrics(), n.archiveMetrics()),
 		gauge("seq", "The newest event on this node.", func() uint64 { return uint64(n.storage.Machine.Seq()) }),
 		gauge("history_seq", "The newest event that the history index covers.", n.historySeq),
 		gauge("ready", "1 if the node has a leader and has caught up.", func() uint64 { return bit(n.Ready() == nil) }),

@@ -6,6 +6,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/archiver"
 	"example.com/cadastre/raftnode/internal/consensus"
 	"example.com/cadastre/raftnode/internal/datadir"
 	"example.com/cadastre/raftnode/internal/findings"
@@ -46,6 +48,7 @@ type Node struct {
 	members  *members.Manager
 	checker  *health.Checker
 	scrubber *health.Scrubber
+	archiver *archiver.Archiver
 
 	// worldRefused is why the settings in the Config make no world.
 	worldRefused atomic.Pointer[error]
@@ -58,7 +61,7 @@ type Node struct {
 // cluster, or for a copy in place of data that is too damaged to open.
 func Start(ctx context.Context, config Config) (*Node, error) {
 	config = config.withDefaults()
-	if err := config.check(); err != nil {
+	if err := cmp.Or(config.check(), config.checkArchive()); err != nil {
 		return nil, err
 	}
 	dir, err := datadir.Open(config.FS, config.Dir)
@@ -103,10 +106,10 @@ func (n *Node) start(ctx context.Context) error {
 		contacts = nil
 	}
 
-	for _, work := range []func(){n.catchUp, n.keepWatch, n.keepKeys, n.engine.KeepCutting, n.checker.Keep, n.scrubber.Keep} {
+	for _, work := range []func(){n.catchUp, n.keepWatch, n.keepKeys, n.engine.KeepCutting, n.checker.Keep, n.scrubber.Keep, n.archiver.Keep} {
 		n.tasks.Go(work)
 	}
-	n.tasks.Go(func() { n.engine.WatchLeader(n.takeOver, n.writes.Lead) })
+	n.tasks.Go(func() { n.engine.WatchLeader(n.takeOver, n.lead) })
 	n.tasks.Go(func() { n.members.Keep(contacts) })
 	n.tasks.Go(func() { n.tasks.Every(stepAsideInterval, func() { n.members.StepAside(n.tasks.Alive) }) })
 	n.tasks.Go(func() { repairer.Keep(n.engine, n.members, n.calls, n.catchUp) })
@@ -132,6 +135,7 @@ func (n *Node) assemble() (err error) {
 	}
 	n.calls = n.port.Calls()
 	n.writes = writes.New(n.engine, n.calls, n.storage.Machine, n.findings, n.tasks, c.MinFreeBytes, c.Logger)
+	n.archiver = n.newArchiver()
 	n.members = members.New(n.engine, n.calls, n.findings, n.tasks, members.Options{
 		Self: n.self, NonVoter: c.NonVoter, ElectionTimeout: c.ElectionTimeout, Logger: c.Logger, Status: n.status, Barrier: n.writes.Barrier,
 	})

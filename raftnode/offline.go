@@ -16,7 +16,7 @@ import (
 )
 
 // The functions here work on the directory of a node that is not running. Of
-// the Config they use Dir, FS, Logger and Fatal.
+// the Config they use Dir, Archive, FS, Logger and Fatal.
 
 // Contents is what a data directory holds.
 type Contents struct {
@@ -53,6 +53,9 @@ func withStorage(config Config, use func(*storage.Storage) error) error {
 	config = config.withDefaults()
 	if !datadir.HoldsData(config.FS, config.Dir) {
 		return fmt.Errorf("%s is not a node's data directory: name one with --data", config.Dir)
+	}
+	if err := config.openArchive(); err != nil {
+		return err
 	}
 	s, err := storage.Open(config.Dir, config.storeOptions())
 	if err != nil {

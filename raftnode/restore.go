@@ -136,16 +136,17 @@ func fold(ctx context.Context, s *storage.Storage, from io.Reader, last world.Se
 		if writer.State().Seq() == last {
 			return ctx.Err()
 		}
-		if err := writer.Replay(record); err != nil {
-			return err
-		}
-		if writer.PendingBytes() < restoreCommitBytes {
-			return nil
-		}
-		return errors.Join(writer.Commit(nil), ctx.Err())
+		return replayOne(ctx, writer, record)
 	})
 	if err != nil {
 		return err
 	}
 	return writer.Commit(nil)
+}
+
+func replayOne(ctx context.Context, writer *projections.Writer, record world.Record) error {
+	if err := writer.Replay(record); err != nil || writer.PendingBytes() < restoreCommitBytes {
+		return err
+	}
+	return errors.Join(writer.Commit(nil), ctx.Err())
 }

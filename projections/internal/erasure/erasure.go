@@ -47,10 +47,10 @@ func (e *Eraser) after(r history.Reader, cursor string) iter.Seq2[world.Seq, wor
 	}
 }
 
-// covered yields each event that an erasure covers, opened without its text, and its record.
-func covered(ctx context.Context, r history.Reader, erasure world.Seq, player world.PlayerID) iter.Seq2[*world.Event, world.Record] {
+// covered yields each of some events that erasing a player covers, opened without its text, and its record.
+func covered(ctx context.Context, r history.Reader, events iter.Seq[world.Seq], player world.PlayerID) iter.Seq2[*world.Event, world.Record] {
 	return func(yield func(*world.Event, world.Record) bool) {
-		for seq := range r.EventsOf(player, erasure) {
+		for seq := range events {
 			r.Fail(ctx.Err())
 			record := r.Record(seq)
 			if event, ok := r.OpenWithoutText(record); !ok || event.Change.About().Player == player && !yield(&event, record) {
@@ -92,7 +92,7 @@ func (e *Eraser) Remove(ctx context.Context, w *history.Writer, upTo world.Seq) 
 		if erasure > upTo {
 			break
 		}
-		for event, record := range covered(ctx, w.Reader, erasure, player) {
+		for event, record := range covered(ctx, w.Reader, w.LocalEventsOf(player, erasure), player) {
 			removeText(w, event, record)
 		}
 		if err := w.Advance(removedKey, erasure); err != nil {
@@ -107,18 +107,21 @@ func removeText(w *history.Writer, event *world.Event, record world.Record) {
 	if record.Text != "" {
 		w.Fail(eventlog.EraseText(w.Staged(), event.Seq, record))
 	}
-	if about := event.Change.About().City; about.Level() == world.LevelCity {
-		key := history.CityFrameKey(about.Spot(), event.Seq)
-		if city := w.ParseCityFrame(about.Spot(), w.Read(key)); city.Exists() {
-			city.Name, city.Data, city.Private, city.Erased = "", "", "", true
-			w.Put(key, world.Encode(nil, &city))
+	for _, key := range framesWithText(event) {
+		if frame := w.Read(key); frame != "" {
+			_, erased := w.WithoutText(key, frame)
+			w.Put(key, []byte(erased))
 		}
+	}
+}
+
+// framesWithText returns the key of the frame of a city or a record that may have been made at an event.
+func framesWithText(event *world.Event) []string {
+	if city := event.Change.About().City; city.Level() == world.LevelCity {
+		return []string{history.CityFrameKey(city.Spot(), event.Seq)}
 	}
 	if edit, is := event.Change.(*world.RecordEdited); is {
-		key := history.RecordFrameKey(edit.RecordID, event.Seq)
-		if framed := w.ParseRecordFrame(edit.RecordID, w.Read(key)); framed.Exists() {
-			framed.Data, framed.Erased = "", true
-			w.Put(key, world.Encode(nil, &framed))
-		}
+		return []string{history.RecordFrameKey(edit.RecordID, event.Seq)}
 	}
+	return nil
 }

@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/cockroachdb/pebble"
@@ -15,7 +16,10 @@ import (
 
 // Purge has Pebble rewrite the tables in which removed text may lie. Until then
 // they keep a row's former values, beneath the current one.
-func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, snapshots *database.Snapshots) error {
+//
+// It reads the history through what pin returns, until it calls the function that comes with that.
+func (e *Eraser) Purge(ctx context.Context, db *pebble.DB, snapshots *database.Snapshots, pin func() (*history.Writer, func())) error {
+	w := history.NewWriter(db, db)
 	removed := w.Cursor(removedKey)
 	if removed == w.Cursor(purgedKey) {
 		return w.Err()
@@ -23,23 +27,10 @@ func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, sn
 	if err := snapshots.AwaitEarlier(ctx); err != nil {
 		return err
 	}
-	named := false
-	for erasure, player := range e.after(w.Reader, purgedKey) {
-		if erasure > removed {
-			break
-		}
-		for event := range covered(ctx, w.Reader, erasure, player) {
-			for _, key := range e.allRowsWithText(event) {
-				forceRewrite(w, key)
-			}
-			_, names := event.Change.(*world.PlayerNamed)
-			named = named || names
-		}
-	}
-	if named {
-		e.forceRewriteOfNames(w, db)
-	}
-	w.Flush()
+	pinned, unpin := pin()
+	e.markTables(ctx, pinned, db, removed)
+	unpin()
+	w.Fail(pinned.Err())
 	logPrefix := string(eventlog.Key(0)[:1])
 	for _, prefix := range append([]string{logPrefix, history.CityFramePrefix, history.RecordFramePrefix}, e.TextPrefixes...) {
 		w.Fail(ctx.Err())
@@ -50,6 +41,29 @@ func (e *Eraser) Purge(ctx context.Context, w *history.Writer, db *pebble.DB, sn
 	return w.Advance(purgedKey, removed)
 }
 
+// markTables has the next compaction rewrite every table that may hold text of the erasures up to the given one.
+func (e *Eraser) markTables(ctx context.Context, w *history.Writer, db *pebble.DB, removed world.Seq) {
+	named := false
+	for erasure, player := range e.after(w.Reader, purgedKey) {
+		if erasure > removed {
+			break
+		}
+		for _, events := range []iter.Seq[world.Seq]{w.ArchivedTextOf(player, erasure), w.LocalEventsOf(player, erasure)} {
+			for event := range covered(ctx, w.Reader, events, player) {
+				for _, key := range e.allRowsWithText(event) {
+					forceRewrite(w, key)
+				}
+				_, names := event.Change.(*world.PlayerNamed)
+				named = named || names
+			}
+		}
+	}
+	if named {
+		e.forceRewriteOfNames(w, db)
+	}
+	w.Flush()
+}
+
 // allRowsWithText adds the rows of the log and the index to those of the views.
 // The event was opened without its text, so Erased says whether it ever had any.
 func (e *Eraser) allRowsWithText(event *world.Event) []string {
@@ -57,13 +71,7 @@ func (e *Eraser) allRowsWithText(event *world.Event) []string {
 	if event.Erased {
 		keys = append(keys, string(eventlog.Key(event.Seq)))
 	}
-	if city := event.Change.About().City; city.Level() == world.LevelCity {
-		keys = append(keys, history.CityFrameKey(city.Spot(), event.Seq))
-	}
-	if edit, is := event.Change.(*world.RecordEdited); is {
-		keys = append(keys, history.RecordFrameKey(edit.RecordID, event.Seq))
-	}
-	return keys
+	return append(keys, framesWithText(event)...)
 }
 
 // forceRewrite makes the next compaction rewrite the table that holds a row, by

@@ -9,7 +9,9 @@ func (r Reader) SettingsAt(at world.Seq) string {
 }
 
 // TotalsFrame returns the last frame of the totals up to an event, and the event at which it was made.
-func (r Reader) TotalsFrame(at world.Seq) (world.Seq, string) { return r.Newest(totalsFramePrefix, at) }
+func (r Reader) TotalsFrame(at world.Seq) (world.Seq, string) {
+	return r.lastRow(totalsFramePrefix, at)
+}
 
 // ParseCityFrame returns the city in a frame. For an empty frame the city does not exist.
 func (r Reader) ParseCityFrame(spot world.Spot, frame string) world.City {
@@ -32,7 +34,7 @@ func (r Reader) CityAt(spot world.Spot, at world.Seq) world.City {
 	if founded == 0 {
 		return city
 	}
-	if framed, row := r.Newest(cityFrames(spot), at); framed > founded {
+	if framed, row := r.lastRow(cityFrames(spot), at); framed > founded {
 		city = r.ParseCityFrame(spot, row)
 	} else {
 		apply(founded)

@@ -46,10 +46,22 @@ type frameRequest struct {
 	at     world.Seq
 }
 
+func (f frameRequest) rowKey() string {
+	switch {
+	case f.record != world.RecordID{}:
+		return RecordFrameKey(f.record, f.at)
+	case f.key.Level() == world.LevelCity:
+		return CityFrameKey(f.key.Spot(), f.at)
+	}
+	return rows.SeqKey(nameAt(mapFramePrefix, f.key), f.at)
+}
+
+func newRun(w *Writer) run { return run{Writer: w, lists: listWriter{lists: map[string]*[]entry{}}} }
+
 // Extend indexes one run of events towards target, and returns the last event that
 // the index then covers. totalsAt gives the totals from which the run starts.
 func Extend(w *Writer, target world.Seq, totalsAt func(Reader, world.Seq) Totals) (world.Seq, error) {
-	r := run{Writer: w, lists: listWriter{lists: map[string]*[]entry{}}}
+	r := newRun(w)
 	from := r.Cursor(indexedKey)
 	to := min(target, from+Spacing.Run)
 	if to <= from {
@@ -63,7 +75,7 @@ func Extend(w *Writer, target world.Seq, totalsAt func(Reader, world.Seq) Totals
 		}
 	}
 	r.Fail(r.totals.Err())
-	r.lists.write(r.Writer)
+	r.lists.each(r.Put)
 	for _, frame := range r.due {
 		r.Flush() // A frame is made from the lists and from the frame before it.
 		r.writeFrame(frame)
@@ -146,7 +158,7 @@ func (r *run) addToTotals(e *world.Event) {
 	}
 	if e.Seq%Spacing.TimedFrame == 0 {
 		if row := r.totals.Row(); e.Seq%timedSpacing(len(row)) == 0 {
-			r.Put(timedFrameKey(e.Time, e.Seq), row)
+			r.Put(TimedFrameKey(e.Time, e.Seq), row)
 		}
 	}
 }
@@ -155,11 +167,11 @@ func (r *run) writeFrame(frame frameRequest) {
 	switch key, at := frame.key, frame.at; {
 	case frame.record != world.RecordID{}:
 		record := r.GameRecordAt(frame.record, at)
-		r.Put(RecordFrameKey(frame.record, at), world.Encode(nil, &record))
+		r.Put(frame.rowKey(), world.Encode(nil, &record))
 	case key.Level() == world.LevelCity:
 		city := r.CityAt(key.Spot(), at)
-		r.Put(CityFrameKey(key.Spot(), at), world.Encode(nil, &city))
+		r.Put(frame.rowKey(), world.Encode(nil, &city))
 	default:
-		r.Put(rows.SeqKey(nameAt(mapFramePrefix, key), at), r.ShapeAt(key, at).row())
+		r.Put(frame.rowKey(), r.ShapeAt(key, at).row())
 	}
 }

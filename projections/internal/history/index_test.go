@@ -58,7 +58,7 @@ func (l *testLog) placeAndEdit(plot world.Plot, name string, edits int) {
 	}
 }
 
-func (l *testLog) writer() *Writer { return NewWriter(l.db, eventlog.NewReader(l.db)) }
+func (l *testLog) writer() *Writer { return NewWriter(l.db, l.db) }
 
 func (l *testLog) indexAll() {
 	for indexed := world.Seq(0); indexed < l.log.Last(); {
@@ -123,7 +123,7 @@ func TestAQueryReadsOnlyTheEventsThatItNeeds(t *testing.T) {
 		"a map's past":  {0, func(r Reader) int { return len(r.ShapeAt(world.Key{}, 1500).Cells) }},
 	} {
 		counted := &countingReader{Reader: l.db}
-		r := NewReader(counted, eventlog.NewReader(counted))
+		r := NewReader(counted)
 		if found := test.query(r); found == 0 || counted.events > test.most || r.Err() != nil {
 			t.Errorf("%s: found %d by reading %d events, %v", name, found, counted.events, r.Err())
 		}

@@ -30,6 +30,7 @@ const (
 	recordListPrefix     = "Hr" // collection / key / seq
 	settingsFramePrefix  = "Hs" // seq
 	totalsFramePrefix    = "Ht" // seq
+	textListPrefix       = "Hx" // player / seq; only in the archive
 	typeListPrefix       = "Hy" // type / seq
 	timedFramePrefix     = "Hz" // time, seq; frames of the totals, which are missing where the first release made the index
 )

@@ -54,8 +54,8 @@ func (w *listWriter) add(e entry) {
 	}
 }
 
-// write stores each entry as its distance from the one before. The first counts back from the last.
-func (w *listWriter) write(to *Writer) {
+// each gives the rows in order. They hold each entry as its distance from the one before. The first counts back from the last.
+func (w *listWriter) each(put func(key string, row []byte)) {
 	row := rows.New()
 	for _, name := range slices.Sorted(maps.Keys(w.lists)) {
 		for entries := range slices.Chunk(*w.lists[name], entriesPerRow) {
@@ -64,7 +64,7 @@ func (w *listWriter) write(to *Writer) {
 			for i, e := range entries[1:] {
 				row = row.Number(uint64(e.seq - entries[i].seq)).Number(uint64(e.cellChange))
 			}
-			to.Put(rows.SeqKey(name, last), row)
+			put(rows.SeqKey(name, last), row)
 		}
 	}
 }
@@ -76,7 +76,7 @@ type listReader struct {
 	iterator *pebble.Iterator
 	rest     rows.Reader
 	last     world.Seq // of the current row
-	fail     func(error)
+	reader   Reader
 }
 
 // list opens a list, which the caller closes.
@@ -86,23 +86,22 @@ func (r Reader) list(name string) *listReader {
 		r.Fail(err)
 		return &listReader{entry: entry{seq: never}}
 	}
-	return &listReader{name: name, iterator: iterator, fail: r.Fail}
+	return &listReader{name: name, iterator: iterator, reader: r}
 }
 
 func (l *listReader) close() {
 	if l.iterator != nil {
-		l.fail(l.iterator.Close())
+		l.reader.Fail(l.iterator.Close())
 	}
 }
 
 // seek moves to the first event that is not before the given one, and returns it.
 func (l *listReader) seek(seq world.Seq) world.Seq {
 	if l.seq < seq && l.last < seq {
-		if !l.iterator.SeekGE([]byte(rows.SeqKey(l.name, seq))) {
+		if l.last, l.rest = l.rowFrom(seq); l.last == 0 {
 			l.seq = never
 			return never
 		}
-		l.last, l.rest = world.Seq(rows.Unordered(string(l.iterator.Key()[len(l.name):]))), rows.Reader(l.iterator.Value())
 		l.entry = entry{l.last - l.rest.Seq(), cellChange(l.rest.Number())}
 	}
 	for l.seq < seq {
@@ -111,12 +110,30 @@ func (l *listReader) seek(seq world.Seq) world.Seq {
 	return l.seq
 }
 
+// rowFrom returns the first row that ends at or after an event, and that end. For no row it is 0.
+func (l *listReader) rowFrom(seq world.Seq) (world.Seq, rows.Reader) {
+	if r := l.reader; seq <= r.archived {
+		if r.Err() != nil {
+			return 0, ""
+		}
+		last, row, err := r.older.ArchivedRowFrom(l.name, seq, r.archived)
+		if r.Fail(err); last != 0 || err != nil {
+			return last, rows.Reader(row)
+		}
+		seq = r.archived + 1
+	}
+	if !l.iterator.SeekGE([]byte(rows.SeqKey(l.name, seq))) {
+		return 0, ""
+	}
+	return SeqOf(string(l.iterator.Key())), rows.Reader(l.iterator.Value())
+}
+
 // entries yields a list's events after one and up to another.
 func (r Reader) entries(name string, after, upTo world.Seq) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
 		list := r.list(name)
 		defer list.close()
-		for list.seek(after+1) <= upTo && yield(list.entry) {
+		for after < upTo && list.seek(after+1) <= upTo && yield(list.entry) {
 			after = list.seq
 		}
 	}
@@ -124,7 +141,7 @@ func (r Reader) entries(name string, after, upTo world.Seq) iter.Seq[entry] {
 
 // lastEntry returns a list's last event up to the given one, or 0.
 func (r Reader) lastEntry(name string, upTo world.Seq) world.Seq {
-	last, _ := r.Newest(name, upTo)
+	last, _ := r.lastRow(name, upTo)
 	for e := range r.entries(name, last, upTo) {
 		last = e.seq
 	}
@@ -133,8 +150,27 @@ func (r Reader) lastEntry(name string, upTo world.Seq) world.Seq {
 
 // EventsOf yields in order the events of a player, up to the given one. See Filter.Player.
 func (r Reader) EventsOf(player world.PlayerID, upTo world.Seq) iter.Seq[world.Seq] {
+	return r.events(rows.Under(playerListPrefix, player), 0, upTo)
+}
+
+// LocalEventsOf is EventsOf without those that only the archive holds.
+func (r Reader) LocalEventsOf(player world.PlayerID, upTo world.Seq) iter.Seq[world.Seq] {
+	return r.events(rows.Under(playerListPrefix, player), r.archived, upTo)
+}
+
+// ArchivedTextOf yields the events that only the archive holds, and that have had text which erasing a player removes.
+func (r Reader) ArchivedTextOf(player world.PlayerID, upTo world.Seq) iter.Seq[world.Seq] {
+	return r.events(TextListOf(player), 0, min(upTo, r.archived))
+}
+
+// LastOfType returns the last event of a type up to the given one, or 0.
+func (r Reader) LastOfType(name string, upTo world.Seq) world.Seq {
+	return r.lastEntry(rows.Under(typeListPrefix, name), upTo)
+}
+
+func (r Reader) events(name string, after, upTo world.Seq) iter.Seq[world.Seq] {
 	return func(yield func(world.Seq) bool) {
-		for e := range r.entries(rows.Under(playerListPrefix, player), 0, upTo) {
+		for e := range r.entries(name, after, upTo) {
 			if !yield(e.seq) {
 				return
 			}

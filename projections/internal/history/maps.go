@@ -86,7 +86,7 @@ func (s *Shape) apply(level world.Level, e entry) {
 
 // ShapeAt returns the world, a region or a country as it was after the given event.
 func (r Reader) ShapeAt(key world.Key, at world.Seq) Shape {
-	framed, row := r.Newest(nameAt(mapFramePrefix, key), at)
+	framed, row := r.lastRow(nameAt(mapFramePrefix, key), at)
 	s := parseShape(row)
 	for e := range r.entries(nameAt(shapeListPrefix, key), framed, at) {
 		s.apply(key.Level(), e)

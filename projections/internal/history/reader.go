@@ -15,11 +15,20 @@ import (
 type Reader struct {
 	*rows.Source
 	log eventlog.Reader
+	// The rows up to the event archived are read from older. The database may still hold some of them.
+	older    Archived
+	archived world.Seq
 }
 
-// NewReader returns a Reader of the index in a database or a snapshot, and of the log of the same moment.
-func NewReader(db pebble.Reader, log eventlog.Reader) Reader {
-	return Reader{&rows.Source{DB: db}, log}
+// NewReader returns a Reader of the index and the log in a database or a snapshot, which may be Archived.
+func NewReader(db pebble.Reader) Reader {
+	r := Reader{Source: &rows.Source{DB: db}, log: eventlog.NewReader(db)}
+	if older, is := db.(Archived); is {
+		through, err := older.ArchivedThrough()
+		r.older, r.archived = older, through
+		r.Fail(err)
+	}
+	return r
 }
 
 // Cursor returns the event that Writer.Advance last stored under a key, or 0.
@@ -28,7 +37,22 @@ func (r Reader) Cursor(key string) world.Seq {
 	return row.Seq()
 }
 
-// Newest returns the newest row under a prefix that is not after the given event.
+// lastRow is Newest for the rows that may be in the archive.
+func (r Reader) lastRow(name string, at world.Seq) (seq world.Seq, row string) {
+	if at > r.archived {
+		if seq, row = r.Newest(name, at); seq > r.archived || r.archived == 0 {
+			return seq, row
+		}
+	}
+	if r.archived == 0 || r.Err() != nil {
+		return 0, ""
+	}
+	seq, row, err := r.older.ArchivedRowUpTo(name, min(at, r.archived))
+	r.Fail(err)
+	return seq, row
+}
+
+// Newest returns the database's newest row under a prefix that is not after the given event.
 func (r Reader) Newest(prefix string, at world.Seq) (seq world.Seq, row string) {
 	iterator, err := r.DB.NewIter(&pebble.IterOptions{LowerBound: []byte(prefix), UpperBound: []byte(rows.SeqKey(prefix, at+1))})
 	if err != nil {
@@ -44,6 +68,9 @@ func (r Reader) Newest(prefix string, at world.Seq) (seq world.Seq, row string) 
 
 // Record returns one event as it is stored.
 func (r Reader) Record(seq world.Seq) world.Record {
+	if r.Err() != nil { // so that a read waits only once for an archive that is down
+		return world.Record{}
+	}
 	record, err := r.log.Get(seq)
 	r.Fail(err)
 	return record

@@ -39,7 +39,7 @@ func (r Reader) GameRecordAt(id world.RecordID, at world.Seq) world.GameRecord {
 	if edit, is := last.Change.(*world.RecordEdited); is {
 		start = edit.PutAt
 	}
-	if framed, row := r.Newest(recordFrames(id), at); framed > start {
+	if framed, row := r.lastRow(recordFrames(id), at); framed > start {
 		record, start = r.ParseRecordFrame(id, row), framed
 	} else {
 		apply(start)

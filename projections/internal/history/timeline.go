@@ -10,8 +10,8 @@ import (
 	"example.com/cadastre/projections/internal/rows"
 )
 
-// timedFrameKey sorts as the events do, since log time never goes back.
-func timedFrameKey(time world.Time, seq world.Seq) string {
+// TimedFrameKey sorts as the events do, since log time never goes back.
+func TimedFrameKey(time world.Time, seq world.Seq) string {
 	return rows.SeqKey(timedFramePrefix+rows.Ordered(uint64(time^math.MinInt64)), seq)
 }
 
@@ -51,14 +51,9 @@ func (t *Timeline) MoveTo(time world.Time) {
 	if time < t.nextTime || t.at == t.upTo || t.reader.Err() != nil {
 		return
 	}
-	frameBytes := 0
-	if t.frames.SeekLT([]byte(timedFrameKey(time, never))) {
-		key := t.frames.Key()
-		frameBytes = len(t.frames.Value())
-		t.jump(world.Seq(rows.Unordered(string(key[len(key)-8:]))), string(t.frames.Value()))
-	}
-	t.reader.Fail(t.frames.Error())
-	if t.foldUpTo(time, t.at+timedSpacing(frameBytes)) {
+	framed, row := t.frameUpTo(time)
+	t.jump(framed, row)
+	if t.foldUpTo(time, t.at+timedSpacing(len(row))) {
 		return
 	}
 	// There is no timed frame here: the index has not come this far, or the first release made it.
@@ -68,6 +63,18 @@ func (t *Timeline) MoveTo(time world.Time) {
 	})
 	t.jump(t.reader.TotalsFrame(t.at + world.Seq(later)))
 	t.foldUpTo(time, t.upTo)
+}
+
+func (t *Timeline) frameUpTo(time world.Time) (framed world.Seq, row string) {
+	if t.frames.SeekLT([]byte(TimedFrameKey(time, never))) {
+		framed, row = SeqOf(string(t.frames.Key())), string(t.frames.Value())
+	}
+	err := t.frames.Error()
+	if r := t.reader; err == nil && r.archived > 0 && framed <= r.archived {
+		framed, row, err = r.older.ArchivedTimedFrame(time, r.archived)
+	}
+	t.reader.Fail(err)
+	return framed, row
 }
 
 func (t *Timeline) jump(framed world.Seq, row string) {

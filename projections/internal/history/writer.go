@@ -5,7 +5,6 @@ import (
 
 	"github.com/cockroachdb/pebble"
 
-	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
 	"example.com/cadastre/projections/internal/rows"
 )
@@ -23,9 +22,9 @@ type Writer struct {
 	staged *pebble.Batch
 }
 
-// NewWriter returns a Writer for a database and its log.
-func NewWriter(db *pebble.DB, log eventlog.Reader) *Writer {
-	return &Writer{Reader: NewReader(db, log), db: db}
+// NewWriter returns a Writer for a database. It reads through whole, which is that database, and may be Archived.
+func NewWriter(db *pebble.DB, whole pebble.Reader) *Writer {
+	return &Writer{Reader: NewReader(whole), db: db}
 }
 
 // Staged returns where the next write goes.

@@ -164,6 +164,13 @@ func (m *Machine) Replay(logs []*raft.Log) ([]any, error) {
 			// A batching state machine gets these here, not in StoreConfiguration.
 			m.position.MembersIndex, m.position.Members = log.Index, log.Data
 		case raft.LogCommand:
+			if segment, found := cutSegment(log.Data); found {
+				if err := m.recordSegment(log.Data, segment, before); err != nil {
+					return nil, err
+				}
+				outcomes[i] = Outcome{Seq: m.Seq()}
+				continue
+			}
 			entry, err := parseEntry(log.Data)
 			if err != nil {
 				return nil, cannotApply(log.Index, err)

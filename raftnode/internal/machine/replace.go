@@ -87,13 +87,28 @@ func (m *Machine) Shared(other *Copy) (shared world.Seq, err error) {
 		return 0, errClosed
 	}
 	defer store.Release()
+	shared, err = sharedLog(store, other.store, func(size world.Seq) world.Seq { return size })
+	if world.AsRejection(err) == nil {
+		return shared, err
+	}
+	// A node must be able to catch up while the archive is down. Both have the root at the end of each segment.
+	return sharedLog(store, other.store, func(size world.Seq) world.Seq {
+		return min(store.Archive().LocalSize(size), other.store.Archive().LocalSize(size))
+	})
+}
+
+// sharedLog compares the roots at the sizes that rounded gives.
+func sharedLog(one, other *projections.Store, rounded func(world.Seq) world.Seq) (shared world.Seq, err error) {
 	differsAt := func(size world.Seq) bool {
-		own, ownErr := store.EventLog().Root(size)
-		theirs, theirErr := other.store.EventLog().Root(size)
-		err = errors.Join(err, ownErr, theirErr)
+		if err != nil {
+			return false
+		}
+		own, ownErr := one.EventLog().Root(rounded(size))
+		theirs, theirErr := other.EventLog().Root(rounded(size))
+		err = errors.Join(ownErr, theirErr)
 		return own != theirs
 	}
-	if shared = min(store.Seq(), other.store.Seq()); differsAt(shared) {
+	if shared = min(one.Seq(), other.Seq()); differsAt(shared) {
 		shared = world.Seq(sort.Search(int(shared), func(before int) bool { return differsAt(world.Seq(before + 1)) }))
 	}
 	return shared, err

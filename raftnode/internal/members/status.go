@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/raftnode/internal/archiver"
 	"example.com/cadastre/raftnode/internal/findings"
 	"example.com/cadastre/raftnode/internal/transport"
 )
@@ -33,6 +34,8 @@ type Status struct {
 	NewSecret string    // the fingerprint of the secret that is to replace the one in use
 	Rotated   world.Seq // the last rotation that is in force at the node, and on its disk
 
+	Archive *archiver.Status `json:",omitempty"`
+
 	Answered bool `json:"-"`
 }
 
@@ -53,6 +56,9 @@ func (s Status) CanVote() bool { return s.Answered && s.Problem == "" || s.Dispu
 func (s Status) Summary() string {
 	if s.Problem != "" && (s.Condition == findings.DiskLow || s.Condition == findings.Clock) {
 		return s.Problem + "; " + s.Detail
+	}
+	if s.Archive != nil && s.Archive.Problem != "" {
+		return cmp.Or(s.Detail, s.Problem, "archiving is held up: "+s.Archive.Problem)
 	}
 	return cmp.Or(s.Detail, s.Problem)
 }

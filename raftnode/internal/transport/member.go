@@ -22,6 +22,8 @@ type Member struct {
 	Moves int
 	// Format is the newest kind of entry that the node's build can apply.
 	Format int
+	// Archive identifies the archive that the node names, if it names one.
+	Archive string
 	// Joining marks a non-voter that gets its vote once it has caught up.
 	Joining bool
 }
@@ -34,6 +36,9 @@ func (m Member) Address() raft.ServerAddress {
 		"http":     {m.HTTP},
 		"moves":    {strconv.Itoa(m.Moves)},
 		"format":   {strconv.Itoa(m.Format)},
+	}
+	if m.Archive != "" {
+		fields.Set("archive", m.Archive)
 	}
 	if m.Joining {
 		fields.Set("joining", "1")
@@ -55,6 +60,7 @@ func MemberAt(address raft.ServerAddress) Member {
 		HTTP:     fields.Get("http"),
 		Moves:    moves,
 		Format:   format,
+		Archive:  fields.Get("archive"),
 		Joining:  fields.Has("joining"),
 	}
 }

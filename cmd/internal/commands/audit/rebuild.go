@@ -12,7 +12,8 @@ import (
 )
 
 type rebuildCommand struct {
-	Data string `required:"" placeholder:"DIR" help:"Data directory of a node that is not running."`
+	Data    string `required:"" placeholder:"DIR" help:"Data directory of a node that is not running."`
+	Archive string `placeholder:"URL" help:"The node's archive, if it has dropped events."`
 }
 
 func (*rebuildCommand) Help() string {
@@ -24,7 +25,7 @@ Example:
 }
 
 func (c *rebuildCommand) Run(ctx context.Context) error {
-	return raftnode.WithStore(raftnode.Config{Dir: c.Data}, func(store *projections.Store) error {
+	return raftnode.WithStore(raftnode.Config{Dir: c.Data, Archive: c.Archive}, func(store *projections.Store) error {
 		bar := progress.Count("Rebuilding", int64(store.Seq()))
 		defer bar.Close()
 		err := store.Rebuild(ctx, func(seq world.Seq) { bar.Set(int64(seq)) })

@@ -2,21 +2,26 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"strings"
 
+	"example.com/cadastre/cmd/internal/support/connect"
 	"example.com/cadastre/cmd/internal/support/progress"
 	"example.com/cadastre/projections"
 	"example.com/cadastre/raftnode"
 )
 
 type restoreCommand struct {
-	File   string  `arg:"" help:"A file that \"cadastre backup\" wrote."`
-	Data   string  `required:"" placeholder:"DIR" help:"New or empty data directory to fill."`
-	Until  *string `env:"-" placeholder:"SEQ|TIME" help:"Stop after this event, or at this RFC 3339 time. If the event lies inside a request, such as a batch, stop before that request."`
-	Paused bool    `help:"Leave the world paused, so that no timer fires and no player writes until an admin ends the pause."`
+	File       string  `arg:"" optional:"" help:"A file that \"cadastre backup\" wrote."`
+	From       string  `env:"-" placeholder:"URL" help:"An archive, in place of a file. It needs the cluster's secret. Add the parameter epoch for another history than the last."`
+	SecretFile string  `placeholder:"FILE" help:"With --from: file that holds the secret. Without it: CADASTRE_SECRET, then DIR/secret."`
+	Data       string  `required:"" placeholder:"DIR" help:"New or empty data directory to fill."`
+	Until      *string `env:"-" placeholder:"SEQ|TIME" help:"Stop after this event, or at this RFC 3339 time. If the event lies inside a request, such as a batch, stop before that request."`
+	Paused     bool    `help:"Leave the world paused, so that no timer fires and no player writes until an admin ends the pause."`
 }
 
 func (*restoreCommand) Help() string {
@@ -27,7 +32,16 @@ The erasures, revocations and rotations of the secret that the backup holds past
 Examples:
 
 	cadastre restore world.backup --data ./cadastre-data
-	cadastre restore world.backup --data ./cadastre-data --until 2030-05-17T09:30:00Z --paused`
+	cadastre restore world.backup --data ./cadastre-data --until 2030-05-17T09:30:00Z --paused
+	cadastre restore --from s3://backups/world --data ./cadastre-data --secret-file ./secret`
+}
+
+// Validate is called by the parser.
+func (c *restoreCommand) Validate() error {
+	if (c.File == "") == (c.From == "") {
+		return errors.New("give either a backup's file or --from with an archive")
+	}
+	return nil
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {
@@ -39,7 +53,11 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		}
 		options.Until = &until
 	}
-	restored, err := c.restore(ctx, options)
+	restore, withArchive := c.restore, ""
+	if c.From != "" {
+		restore, withArchive = c.restoreFromArchive, " --archive "+quote(withoutEpoch(c.From))
+	}
+	restored, err := restore(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -51,7 +69,10 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Start it with %s:\n\n  cadastre serve --data %s --secret-file FILE\n", needed, quote(c.Data))
+	fmt.Printf("Start it with %s:\n\n  cadastre serve --data %s --secret-file FILE%s\n", needed, quote(c.Data), withArchive)
+	if c.From != "" {
+		fmt.Println("\nIt reads its older history from that archive, and takes the archive over: a cluster that still runs there stops archiving.")
+	}
 	if restored.Paused {
 		fmt.Println("\nThe world is paused: players cannot write, and timers wait. To go on, send {\"paused\":false} to PATCH /v1/config as an admin.")
 	}
@@ -88,6 +109,30 @@ func (c *restoreCommand) restore(ctx context.Context, options raftnode.RestoreOp
 		return restored, fmt.Errorf("cannot restore %s: %w", c.File, err)
 	}
 	return restored, nil
+}
+
+func (c *restoreCommand) restoreFromArchive(ctx context.Context, options raftnode.RestoreOptions) (restored raftnode.Restored, err error) {
+	secret, err := connect.Secret{SecretFile: c.SecretFile, Data: c.Data}.Parse()
+	if err != nil {
+		return restored, err
+	}
+	restored, err = raftnode.RestoreFromArchive(ctx, raftnode.Config{Dir: c.Data, Secret: secret, Archive: c.From}, options)
+	if err != nil {
+		return restored, fmt.Errorf("cannot restore from the archive: %w", err)
+	}
+	return restored, nil
+}
+
+// withoutEpoch takes an address that a restore has accepted.
+func withoutEpoch(address string) string {
+	parsed, _ := url.Parse(strings.TrimSpace(address))
+	query := parsed.Query()
+	if !query.Has("epoch") {
+		return address
+	}
+	query.Del("epoch")
+	parsed.RawQuery = query.Encode()
+	return parsed.String()
 }
 
 // reportCut says why the restore stopped where it did, and what it took over from past that point.

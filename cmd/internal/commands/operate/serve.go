@@ -43,6 +43,10 @@ type serveCommand struct {
 	AdvertiseHTTP string   `group:"Cluster" placeholder:"URL" help:"Where clients reach this node, if not at --http."`
 	AdvertiseRaft string   `group:"Cluster" placeholder:"ADDRESS" help:"Where the other nodes reach this one, if not at --raft."`
 
+	Archive       string `group:"Archive" placeholder:"URL" help:"Keep old history, and a continuous backup, at file:///DIR or s3://BUCKET/PREFIX?endpoint=URL. Every node must name the same one. S3 takes the usual AWS_ variables."`
+	SegmentEvents uint64 `group:"Archive" default:"65536" help:"Events that are sealed together: a power of two."`
+	KeepEvents    uint64 `group:"Archive" default:"10000000" help:"The newest events, which stay on a node that has an archive."`
+
 	TLSCert        string   `group:"Public port" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
 	TLSKey         string   `group:"Public port" and:"tls" placeholder:"FILE" help:"The certificate's private key, in PEM."`
 	TrustedProxies []string `group:"Public port" placeholder:"CIDR" help:"Addresses or networks whose X-Forwarded-For is believed."`
@@ -76,6 +80,8 @@ func (c *serveCommand) Validate() error {
 		return errors.New("--demo runs a world of its own, and takes no --join, --config or --tls-cert")
 	case c.ElectionTimeout <= 0 || c.SnapshotEntries == 0 || c.TrailingEntries == 0 || c.MinFreeMiB == 0 || c.ScrubInterval <= 0:
 		return errors.New("--election-timeout, --snapshot-entries, --trailing-entries, --min-free-mib and --scrub-interval must be above 0")
+	case c.SegmentEvents == 0 || c.KeepEvents == 0:
+		return errors.New("--segment-events and --keep-events must be above 0")
 	}
 	return nil
 }
@@ -88,7 +94,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	config := raftnode.Config{
 		Dir: c.Data, ID: c.ID, Raft: c.Raft, AdvertiseRaft: c.AdvertiseRaft, NonVoter: c.NonVoter, Logger: c.logger(),
 		ElectionTimeout: c.ElectionTimeout, SnapshotEntries: c.SnapshotEntries, TrailingEntries: c.TrailingEntries, MinFreeBytes: uint64(c.MinFreeMiB) << 20,
-		ScrubInterval: c.ScrubInterval,
+		ScrubInterval: c.ScrubInterval, Archive: c.Archive, SegmentEvents: c.SegmentEvents, KeepEvents: c.KeepEvents,
 	}
 	// Whatever can be wrong with the flags is found before anything is written.
 	proxies, err := parseNetworks(c.TrustedProxies)
