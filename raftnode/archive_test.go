@@ -209,11 +209,12 @@ func TestARestoreNeedsOnlyTheArchiveAndReadsLittleOfIt(t *testing.T) {
 	archive, random := newArchive(t), seeded(5)
 	node := newNode(t, "n1", archive.keeping(1, 64)).launch(t)
 	node.beginStory(t)
+	node.play(t, random, 200)
 	for range 6 {
-		node.play(t, random, 1100)
+		node.do(t, slices.Repeat([]world.Command{&world.Report{Player: "bo", Counters: world.Counters{{Stat: "gold", Value: 1}}}}, 1000)...)
 		node.awaitSaved(t)
 	}
-	last := node.play(t, random, 50)
+	last := node.do(t, &world.Edit{Target: world.Target{Spot: storyHome(0)}, Name: "Last"}).Seq
 	node.awaitSaved(t)
 	want := node.answers(t, last)
 	node.shut(t)
@@ -239,7 +240,7 @@ func TestARestoreNeedsOnlyTheArchiveAndReadsLittleOfIt(t *testing.T) {
 	again, restored := restoreFrom(t, archive, "", RestoreOptions{})
 	archive.fault.Store(nil)
 	expect(t, "the last event", restored.Last.Seq, last)
-	early := last / 8
+	const early = 130
 	fromStart, _ := restoreFrom(t, archive, "", RestoreOptions{Until: &projections.Moment{Seq: early}})
 	unread := slices.DeleteFunc(archive.named(t, "/segments/", "/events"), func(name string) bool { _, was := read.Load(name); return was })
 	if segments := int(last / 64); len(unread) < segments/8 {

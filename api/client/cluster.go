@@ -35,6 +35,18 @@ type Member struct {
 	Condition Condition `json:"condition,omitempty"`
 	// NewSecret is a fingerprint of the secret that the node holds ready for [Client.RotateSecret], if any.
 	NewSecret string `json:"new_secret,omitempty"`
+	// Archive is zero for a node that has no archive, and needs none.
+	Archive ArchiveStatus `json:"archive,omitzero"`
+}
+
+// An ArchiveStatus is how archiving goes at one node.
+type ArchiveStatus struct {
+	// ArchivedSeq is the last event of the sealed segments, and OldestLocalSeq the first that the node holds itself.
+	ArchivedSeq    uint64 `json:"archived_seq"`
+	OldestLocalSeq uint64 `json:"oldest_local_seq"`
+	// LagSeconds is for how long the archive has lacked events. Only the leader knows it.
+	LagSeconds float64 `json:"lag_seconds,omitzero"`
+	Problem    string  `json:"problem,omitzero"`
 }
 
 // A Condition is something that is wrong with a node. Later versions may add more.

@@ -37,6 +37,7 @@ var barred = map[string][]string{
 	"raftnode/internal/consensus": {node + "scripting", node + "writes", node + "members", node + "health"},
 	"raftnode/internal/writes":    {node + "members", node + "health"},
 	"raftnode/internal/members":   {node + "scripting", node + "writes", node + "health"},
+	"raftnode/internal/archiver":  {node + "scripting", node + "writes", node + "members", node + "health"},
 	"raftnode/internal/health":    {node + "scripting", node + "writes"},
 
 	"cmd/cadastre":          {module + "cmd/internal/tests"},

@@ -49,6 +49,7 @@ type options struct {
 	Cities      int `group:"Sizes" default:"4000000" help:"Cities, and players, of the full world. Nearly full is 39/40 of that, nearly empty 1/100."`
 	Crowd       int `group:"Sizes" default:"1000000" help:"Players in the rows stalls and ranks, and a tenth of the events in series. The owner who is erased in stalls holds a tenth as many cities."`
 	Records     int `group:"Sizes" default:"5000000" help:"Records in the large collection of the row pages. The small one has a thousandth."`
+	Archived    int `group:"Sizes" default:"50000000" help:"Reports in the row archive. The node keeps a fiftieth of them."`
 	Streams     int `group:"Sizes" default:"10000" help:"Open streams in the rows streams and players."`
 	Sockets     int `group:"Sizes" default:"15000" help:"Open sockets in the row sockets."`
 	Watched     int `group:"Sizes" default:"100" help:"Countries that those streams and sockets are spread over."`
@@ -80,6 +81,8 @@ func (o *options) Validate() error {
 		return fmt.Errorf("--crowd must be 10 to %d", spots)
 	case o.Records < 2*pageLength:
 		return fmt.Errorf("--records must be %d or more", 2*pageLength)
+	case o.Archived < 1_000_000:
+		return errors.New("--archived must be 1000000 or more")
 	case o.Reports > 1000:
 		return errors.New("--reports must be at most 1000, which is all that /v1/commands takes")
 	case o.Watched > min(o.Streams, o.Sockets, countries):

@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/rand"
-	"fmt"
 	mathrand "math/rand/v2"
 	"net/http"
 	"strconv"
@@ -22,11 +21,13 @@ const counters = 20
 var deltas = deltasOf(func(counter int) int { return counter })
 
 func deltasOf(delta func(counter int) int) string {
-	var members []string
+	text := make([]byte, 0, 512)
 	for i := 1; i <= counters; i++ {
-		members = append(members, fmt.Sprintf(`"counter%02d":%d`, i, delta(i)))
+		text = append(append(text, `,"counter`...), byte('0'+i/10), byte('0'+i%10), '"', ':')
+		text = strconv.AppendInt(text, int64(delta(i)), 10)
 	}
-	return "{" + strings.Join(members, ",") + "}"
+	text[0] = '{'
+	return string(append(text, '}'))
 }
 
 // tokens are minted ahead, so that the generator signs nothing.

@@ -35,6 +35,7 @@ var rows = []struct {
 	{"history", "verifying, replaying, proofs and past views of a full world", (*lab).historyRow},
 	{"scale", "placements, edits and city reads, nearly full against nearly empty", (*lab).scaleRow},
 	{"crowded", "map reads across a full world while placements run", (*lab).crowdedRow},
+	{"archive", "a node with an archive: its rate, its disk, joins, cold reads and the archive's size", (*lab).archiveRow},
 	{"stalls", "how long other writes wait beside the worst requests, an erasure and a new leaderboard", (*lab).stallsRow},
 	{"ranks", "any player's rank in a crowd, and reports there against another build", (*lab).ranksRow},
 	{"series", "a stat's total at a thousand times, over ten events for each of the crowd", (*lab).seriesRow},

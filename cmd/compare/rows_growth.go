@@ -8,17 +8,18 @@ import (
 // reportsEach is how often each player reports in the row growth.
 const reportsEach = 15
 
-// growthRow sends random deltas, as the other rows' would compress far better than a game's.
+// randomDeltas are for rows that measure sizes, as the other rows' would compress far better than a game's.
+func randomDeltas() string { return deltasOf(func(int) int { return 1 + rand.IntN(1000) }) }
+
 func (l *lab) growthRow(ctx context.Context) error {
 	c, err := l.startCadastre(ctx, 1)
 	if err != nil {
 		return err
 	}
 	defer c.stop()
-	random := func() string { return deltasOf(func(int) int { return 1 + rand.IntN(1000) }) }
 	// One connection, so that no player's reports overtake each other.
 	if _, err := l.generate(ctx, c, load{
-		request: func(n int) request { return l.relay(n, random) }, connections: 1,
+		request: func(n int) request { return l.relay(n, randomDeltas) }, connections: 1,
 		limit: max(1, reportsEach*l.Players/l.Reports), duration: startTimeout,
 	}); err != nil {
 		return err

@@ -102,21 +102,28 @@ func (l *lab) probeHistory(ctx context.Context, c *cluster, events int) error {
 		{"past stats", func(at int) string { return fmt.Sprintf("/v1/stats?at=%d", at) }},
 		{"events of a city", func(at int) string { return "/v1/events?key=" + early(at) }},
 	} {
-		work := fmt.Sprintf("Slowest of %d reads: %s", probes, read.name)
-		figures, err := l.interleave(ctx, work, "ms", entrant{name: "Cadastre", run: func(ctx context.Context) (slowest sample, _ error) {
-			for range probes {
-				path, began := read.path(events-mathrand.IntN(events/2)), time.Now()
-				if _, _, err := get(ctx, c.url()+path, l.tokens.admin); err != nil {
-					return slowest, err
-				}
-				slowest.Value = max(slowest.Value, time.Since(began).Seconds()*1000)
-			}
-			return slowest, nil
-		}})
-		if err != nil {
+		if err := l.timeSlowest(ctx, c, "reads: "+read.name, 100, func() string { return read.path(events - mathrand.IntN(events/2)) }); err != nil {
 			return err
 		}
-		l.judge(work, &figures[0].Median, "ms", atMost(100))
 	}
 	return nil
+}
+
+// timeSlowest holds the slowest of many reads to a number of milliseconds.
+func (l *lab) timeSlowest(ctx context.Context, c *cluster, what string, most float64, path func() string) error {
+	work := fmt.Sprintf("Slowest of %d %s", probes, what)
+	figures, err := l.interleave(ctx, work, "ms", entrant{name: "Cadastre", run: func(ctx context.Context) (slowest sample, _ error) {
+		for range probes {
+			url, began := c.url()+path(), time.Now()
+			if _, _, err := get(ctx, url, l.tokens.admin); err != nil {
+				return slowest, err
+			}
+			slowest.Value = max(slowest.Value, time.Since(began).Seconds()*1000)
+		}
+		return slowest, nil
+	}})
+	if err == nil {
+		l.judge(work, &figures[0].Median, "ms", atMost(most))
+	}
+	return err
 }

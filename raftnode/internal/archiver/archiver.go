@@ -63,7 +63,7 @@ func (a *Archiver) Lead(ctx context.Context) {
 	}
 	defer store.Release()
 	lead := leadership{a, a.engine.Leadership().Term}
-	a.setSaved(time.Now())
+	a.setSaved(time.Now().Add(-a.options.Interval)) // the leader before may have left that much
 	defer a.setSaved(time.Time{})
 	store.Archive().Lead(ctx, lead, lead.term, a.options.SegmentEvents, a.options.Interval)
 }

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/cadastre/cmd/internal/tests/harness"
 	"example.com/cadastre/eventlog/world"
@@ -71,6 +73,32 @@ func tryFixture(t *testing.T, dir string) {
 		want.checkViews(t, node)
 		node.Stop()
 		want.checkDigest(t, harness.Run(t, "rebuild", "--data", node.Dir).OK(t))
+	})
+	t.Run("archive", func(t *testing.T) {
+		archive, node := harness.NewArchive(t), unpack(t, dir)
+		node.Args, node.Env = archive.Flags("64"), archive.Env
+		want.checkViews(t, node.Start())
+		answers := func() (all []string) {
+			for at := uint64(1); at <= uint64(want.Digest.Seq); at += 3 {
+				for _, path := range []string{"/v1/maps/Map_0,0_0,0?at=%d", "/v1/stats?at=%d", "/v1/events?limit=1&after=%[1]d", "/v1/proofs/inclusion?seq=1&size=%d"} {
+					if at < uint64(want.Digest.Seq) {
+						all = append(all, regexp.MustCompile(`^\{"seq":\d+,"events"`).ReplaceAllString(read(t, node, fmt.Sprintf(path, at)), ""))
+					}
+				}
+			}
+			return all
+		}
+		before := answers()
+		for metric(t, node, "oldest_local_seq") <= float64(want.Digest.Seq) {
+			ask(t, node, want.Token, "POST", "/v1/commands", `{"commands":[`+strings.Repeat(`{"op":"stats","player":"filler","deltas":{"score":1}},`, 9)+`{"op":"place","key":"Map_1,1","name":"F"}]}`)
+			time.Sleep(50 * time.Millisecond)
+		}
+		for i, after := range answers() {
+			if after != before[i] {
+				t.Fatalf("the archive gives\n%s\nand the node gave\n%s", after, before[i])
+			}
+		}
+		want.checkLifeGoesOn(t, node, history)
 	})
 	t.Run("backup", func(t *testing.T) {
 		node := harness.NewNode(t, "n1")

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
 var (
@@ -34,6 +36,7 @@ type round struct {
 	writesEachFault int64
 	logEntries      int // that a cut of the write-ahead log leaves
 	scrubInterval   time.Duration
+	segmentEvents   string // if set, the nodes have an archive whose store is unreliable
 }
 
 // deal returns faults in a seeded order, each kind once before any kind again.
@@ -54,6 +57,9 @@ func longRounds(random *rand.Rand, kinds []fault) (rounds []round) {
 		if r.number%5 == 0 {
 			r.nodes, r.operations = 5, 150_000
 		}
+		if r.number%2 == 1 {
+			r.segmentEvents = "4096"
+		}
 		rounds = append(rounds, r)
 	}
 	return rounds
@@ -65,6 +71,7 @@ func shortRounds(random *rand.Rand, kinds []fault) []round {
 	r := round{clients: 20, rest: 40 * time.Millisecond, operations: 1000, writesEachFault: 20, logEntries: 32, scrubInterval: time.Second}
 	three, five := r, r
 	three.number, three.nodes, three.faults = 1, 3, dealt[len(dealt)/3:]
+	three.segmentEvents = "64"
 	five.number, five.nodes, five.faults = 2, 5, dealt[:len(dealt)/3]
 	return []round{three, five}
 }
@@ -99,8 +106,14 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 }
 
 func (r round) run(t *testing.T) counts {
-	c := newClusterWithSwitches(t, r.nodes, nil, quickElections, fmt.Sprint("--scrub-interval=", r.scrubInterval),
-		fmt.Sprint("--snapshot-entries=", r.logEntries), fmt.Sprint("--trailing-entries=", r.logEntries))
+	flags := []string{quickElections, fmt.Sprint("--scrub-interval=", r.scrubInterval), fmt.Sprint("--snapshot-entries=", r.logEntries), fmt.Sprint("--trailing-entries=", r.logEntries)}
+	archive := new(harness.Archive)
+	if r.segmentEvents != "" {
+		archive = harness.NewArchive(t)
+		flags = append(flags, archive.Flags(r.segmentEvents)...)
+	}
+	c := newClusterWithSwitches(t, r.nodes, archive.Env, flags...)
+	archive.Fail(failingPercent)
 	defer c.keepLogsOfFailure(r.number)
 	g, ownSeed := newGame(c), *seed<<8+uint64(r.number)
 	g.start(ownSeed, r.clients, r.rest)
@@ -112,10 +125,16 @@ func (r round) run(t *testing.T) counts {
 		g.awaitAnswers(r.operations * int64(i+1) / int64(len(r.faults)))
 	}
 	played := time.Since(g.began)
+	archive.Fail(0)
 
 	end, found := g.judge()
 	if err := n.checkRepairs(); err != nil {
 		found["repairs"] = err
+	}
+	if r.segmentEvents != "" {
+		if err := c.checkArchive(archive, end); err != nil {
+			found["archive"] = err
+		}
 	}
 	for check, err := range found {
 		t.Errorf("%s: %v", check, err)
@@ -123,7 +142,7 @@ func (r round) run(t *testing.T) counts {
 	counted := counts{
 		{"rounds checked", 1}, {"checks failed", int64(len(found))}, {"faults", int64(len(r.faults))},
 		{"leaders", int64(c.logged("msg=leading"))}, {"snapshot installs", int64(c.logged(installed))},
-		{"faults that damage", n.damages}, {"repairs", int64(c.logged(repaired))}, {"exits on damage", n.exits},
+		{"faults that damage", n.damages}, {"repairs", int64(c.logged(repaired))}, {"exits on damage", n.exits}, {"faults of the store", archive.Faults.Load()},
 		{"operations answered", g.answered.Load()}, {"of them writes", g.written.Load()},
 		{"attempts repeated in doubt", g.repeated.Load()}, {"writes left in doubt", g.unknown.Load()}, {"events", int64(end.seq)},
 		{"answers over sockets", c.sockets.answers.Load()}, {"messages over sockets", c.sockets.messages.Load()},
