@@ -14,7 +14,7 @@ func TestAReplayThatSpillsGivesTheSameDigest(t *testing.T) {
 			store.record(&world.CityRemoved{Plot: nthPlot(n, "ada")}, world.Text{})
 		}
 	}
-	offline, err := NewReplay("replay", store.options)
+	offline, err := NewReplay("replay", Options{FS: store.options.FS})
 	store.check(err)
 	defer offline.Close()
 	for _, record := range store.collect(store.EventLog().Scan(0)) {

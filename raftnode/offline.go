@@ -26,9 +26,12 @@ type Contents struct {
 }
 
 // Inspect tells what the directory holds. It fails if that is in use, or of a
-// newer format.
+// newer format, or if the Config has an archive that no node could start with.
 func Inspect(config Config) (Contents, error) {
 	config = config.withDefaults()
+	if err := config.checkArchive(); err != nil {
+		return Contents{}, err
+	}
 	if !datadir.HoldsData(config.FS, config.Dir) {
 		return Contents{}, nil
 	}

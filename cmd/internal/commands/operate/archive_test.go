@@ -74,6 +74,9 @@ func TestAWrongAddressOfAnArchiveIsExplained(t *testing.T) {
 		if outcome.Fails(t, phrase); strings.Contains(outcome.Stderr, "password") {
 			t.Errorf("the error shows a password: %s", outcome.Stderr)
 		}
+		if written, _ := os.ReadDir(node.Dir); len(written) > 0 {
+			t.Errorf("with %s, serve wrote %v before it refused", address, written)
+		}
 	}
 	harness.Finish(t, harness.NewNode(t, "n1", "--segment-events", "1000").Command()).Fails(t, "power of two")
 	harness.Run(t, "restore", "--data", t.TempDir()).Fails(t, "either")

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -78,24 +77,17 @@ func tryFixture(t *testing.T, dir string) {
 		archive, node := harness.NewArchive(t), unpack(t, dir)
 		node.Args, node.Env = archive.Flags("64"), archive.Env
 		want.checkViews(t, node.Start())
-		answers := func() (all []string) {
-			for at := uint64(1); at <= uint64(want.Digest.Seq); at += 3 {
-				for _, path := range []string{"/v1/maps/Map_0,0_0,0?at=%d", "/v1/stats?at=%d", "/v1/events?limit=1&after=%[1]d", "/v1/proofs/inclusion?seq=1&size=%d"} {
-					if at < uint64(want.Digest.Seq) {
-						all = append(all, regexp.MustCompile(`^\{"seq":\d+,"events"`).ReplaceAllString(read(t, node, fmt.Sprintf(path, at)), ""))
-					}
-				}
-			}
-			return all
-		}
-		before := answers()
-		for metric(t, node, "oldest_local_seq") <= float64(want.Digest.Seq) {
-			ask(t, node, want.Token, "POST", "/v1/commands", `{"commands":[`+strings.Repeat(`{"op":"stats","player":"filler","deltas":{"score":1}},`, 9)+`{"op":"place","key":"Map_1,1","name":"F"}]}`)
-			time.Sleep(50 * time.Millisecond)
-		}
-		for i, after := range answers() {
-			if after != before[i] {
-				t.Fatalf("the archive gives\n%s\nand the node gave\n%s", after, before[i])
+		before := pastAnswers(t, node, want.Digest.Seq)
+		filler := `{"commands":[` + strings.Repeat(`{"op":"stats","player":"filler","deltas":{"score":1}},`, 9) + `{"op":"stats","player":"filler","deltas":{"score":-9}}]}`
+		harness.Until(t, "the fixture's events have left the node", func() bool {
+			ask(t, node, want.Token, "POST", "/v1/commands", filler)
+			time.Sleep(20 * time.Millisecond)
+			return metric(t, node, "oldest_local_seq") > float64(want.Digest.Seq)
+		})
+		node.Stop() // so that nothing is in its cache
+		for path, after := range pastAnswers(t, node.Start(), want.Digest.Seq) {
+			if after != before[path] {
+				t.Fatalf("for %s the archive gives\n%s\nand the node gave\n%s", path, after, before[path])
 			}
 		}
 		want.checkLifeGoesOn(t, node, history)
@@ -113,6 +105,22 @@ func tryFixture(t *testing.T, dir string) {
 			want.checkView(t, path, harness.Run(t, "audit", "replay", history, "--show", shown).OK(t))
 		}
 	})
+}
+
+// pastAnswers returns, by path, views, events and proofs from before the given event.
+func pastAnswers(t *testing.T, node *harness.Node, end int) map[string]string {
+	answers := map[string]string{}
+	for at := 1; at < end; at += 3 {
+		for _, path := range []string{"/v1/maps/Map_0,0_0,0?at=%d", "/v1/stats?at=%d", "/v1/events?limit=1&after=%d", "/v1/proofs/inclusion?seq=1&size=%d"} {
+			path = fmt.Sprintf(path, at)
+			members := decode[map[string]any](t, read(t, node, path))
+			if strings.HasPrefix(path, "/v1/events") {
+				delete(members, "seq") // the newest event
+			}
+			answers[path] = fmt.Sprint(members)
+		}
+	}
+	return answers
 }
 
 // unpack prepares a node on a copy of a fixture's data directory.
