@@ -22,8 +22,8 @@ func TestOperatorLosesEveryNodeAndRestoresFromTheArchive(t *testing.T) {
 	node.Env = archive.Env
 	placeMany(t, node.Start(), "ada", 700)
 	placeMany(t, node, "bo", 700)
-	harness.Until(t, "old events have left the node", func() bool { return metric(t, node, "cadastre_oldest_local_seq") > 1200 })
-	if sealed := metric(t, node, "cadastre_archived_seq"); sealed < 1200 {
+	harness.Until(t, "old events have left the node", func() bool { return metric(t, node, "oldest_local_seq") > 1200 })
+	if sealed := metric(t, node, "archived_seq"); sealed < 1200 {
 		t.Errorf("the archive is sealed up to %v", sealed)
 	}
 
@@ -35,7 +35,7 @@ func TestOperatorLosesEveryNodeAndRestoresFromTheArchive(t *testing.T) {
 			t.Errorf("a read that needs the store gave %d %s", status, answer)
 		}
 		harness.Until(t, "the operator is told", func() bool {
-			return strings.Contains(node.Run("cluster", "list").Stdout, "storage is full") && metric(t, node, "cadastre_archive_failing") == 1
+			return strings.Contains(node.Run("cluster", "list").Stdout, "storage is full") && metric(t, node, "archive_failing") == 1
 		})
 		archive.Fail(0)
 	}

@@ -97,14 +97,16 @@ func found(pattern, text string) (groups []string) {
 	return groups
 }
 
-// commandNames lists each command with the arguments that it needs, its flags and their twins in the environment.
+// commandNames lists each command with each number of arguments that it takes, its flags and their twins in the environment.
 func commandNames(t *testing.T) (names []string) {
 	_, list, _ := strings.Cut(harness.Run(t, "--help").OK(t), "Commands:")
 	for _, command := range found(`(?m)^  (\S+(?: \S+)?)  `, list) {
 		help := harness.Run(t, append(strings.Fields(command), "--help")...).OK(t)
 		usage, _, _ := strings.Cut(help, "\n")
 		_, flags, _ := strings.Cut(help, "--help ")
-		names = append(names, fmt.Sprint("command ", command, strings.Repeat(" ARG", len(found(`( <)`, usage)))))
+		for count := len(found(`( <)`, usage)); count <= len(found(`(<)`, usage)); count++ {
+			names = append(names, fmt.Sprint("command ", command, strings.Repeat(" ARG", count)))
+		}
 		names = append(names, prefixed("flag "+command+" ", found(`(?m)^(?:  | {6}|  -\w, )(--[\w-]+=?)`, flags))...)
 		names = append(names, prefixed("variable ", found(`\(\$(CADASTRE_\w+)\)`, flags))...)
 	}
