@@ -20,11 +20,11 @@ import (
 const Settings = `{
   "max_cities_per_player": 3,
   "stats": {
-    "score": {"leaderboard": true},
-    "gold mined": {"leaderboard": true, "min": 0},
+    "score": {"leaderboard": true, "periods": ["day", "week", "month"], "clans": true},
+    "gold mined": {"leaderboard": true, "periods": ["day"], "min": 0},
     "caravans on the road": {},
     "battles fought": {"min": 0},
-    "battles won": {"min": 0},
+    "battles won": {"leaderboard": true, "periods": ["week"], "clans": true, "min": 0},
     "guild members": {"min": 0, "max": 1},
     "masons": {"min": 0, "max": 1},
     "merchants": {"min": 0, "max": 1},

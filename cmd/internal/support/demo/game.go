@@ -26,32 +26,45 @@ type game struct {
 	// plan has been worked out as far as it has been settled.
 	plan  *plan
 	round int
+	// introduced holds the ids of the settlers who have had a turn.
+	introduced map[string]bool
 }
 
 // newGame takes the number of cities for the number of settled sites. Visitors make that a little
 // wrong, which is harmless: a site is then skipped, or refused as taken.
 func newGame(server *client.Client, grid client.Grid, cities int) *game {
-	g := &game{server: server, grid: grid, plan: newPlan(grid)}
+	g := &game{server: server, grid: grid, plan: newPlan(grid), introduced: map[string]bool{}}
 	g.plan.extend(cities)
 	return g
 }
 
 func (g *game) playRound(ctx context.Context) error {
 	g.round++
-	commands := g.settle()
+	if err := g.send(ctx, g.settle()); err != nil {
+		return err
+	}
 	if len(g.plan.sites) == 0 {
 		return nil // The grid is too small to have any land.
 	}
 	// A few settlers play far more than the rest, which gives the leaderboards a race.
-	for range reportsPerRound / 2 {
-		commands = slices.Concat(commands, g.report(g.someSite(keenSettlers)), g.report(g.someSite(mostSites)))
+	var commands []client.Command
+	for _, earliest := range slices.Repeat([]int{keenSettlers, mostSites}, reportsPerRound/2) {
+		player := settlerAt(g.someSite(earliest))
+		if err := g.introduce(ctx, player); err != nil {
+			return err
+		}
+		commands = append(commands, g.report(player)...)
 	}
 	tending, err := g.tend(ctx, g.someSite(mostSites))
 	if err != nil {
 		return err
 	}
-	// Refusals of single commands are part of the game: a visitor may have taken the spot.
-	for some := range slices.Chunk(append(commands, tending...), client.MaxCommands) {
+	return g.send(ctx, append(commands, tending...))
+}
+
+// send takes refusals of single commands as part of the game: a visitor may have taken the spot.
+func (g *game) send(ctx context.Context, commands []client.Command) error {
+	for some := range slices.Chunk(commands, client.MaxCommands) {
 		if _, err := g.server.Commands(ctx, some); err != nil {
 			return err
 		}
@@ -86,9 +99,8 @@ func (g *game) found(site client.Position) client.Command {
 	})
 }
 
-// report plays a turn of one site's settler.
-func (g *game) report(site client.Position) []client.Command {
-	player := settlerAt(site)
+// report plays a turn of one settler.
+func (g *game) report(player settler) []client.Command {
 	// Slow tides in war and trade keep the charts from being straight lines.
 	war, trade := 0.5+0.4*math.Sin(float64(g.round)/23), 0.5+0.4*math.Sin(float64(g.round)/9)
 	gold := rand.Int64N(20 + int64(300*trade))

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	"example.com/cadastre/api/client"
@@ -17,6 +18,14 @@ var (
 		noble proud quiet restless rusty sly stout swift wily`)
 	beasts = strings.Fields(`badger bear bison crane falcon ferret finch fox hare heron ibex lynx marten mole moose newt
 		otter owl raven seal stag stoat toad wolf`)
+	givenNames = strings.Fields(`Ada Aldric Amara Ansel Astrid Bertil Brenna Cedric Dagny Edda Elric Emeka Farid Freya Gerda
+		Gunnar Hana Hugo Idris Ilse Inés Ivo Jorun Kaito Leif Liora Mabel Milo Nadia Niamh Odo Orla Piet Priya Quill Runa
+		Sanne Søren Tamsin Tariq Ulla Una Vera Wendel Xenia Yara Yusuf Zoë`)
+	// The empty ones leave some settlers without a clan.
+	clans = []string{
+		"Amber League", "Black Sails", "Copper Crown", "Dawn Riders", "Fen Wardens", "Free Cities", "Grey Company", "House Heron",
+		"Iron Pact", "Northern Watch", "Oak and Ash", "River Lords", "Salt Road", "Winter Wolves", "", "", "",
+	}
 	guilds = []string{"masons", "merchants", "rangers", "merchants", "masons", "merchants", "rangers"}
 	trades = strings.Fields(`amber cloth fish grain honey iron pottery salt timber wine wool`)
 )
@@ -27,18 +36,22 @@ const estateSide = 7
 // A settler is a simulated player.
 type settler struct {
 	id    string
+	name  string
+	clan  string
 	guild string
 }
 
 func settlerAt(spot client.Position) settler {
 	x, y := spot.X/estateSide, spot.Y/estateSide
 	id := fmt.Sprintf("%s-%s-%d", pick(moods, x, y, 20), pick(beasts, x, y, 21), scatter(x, y, 22)%99+1)
-	// Two estates can draw one id, so the guild follows from the id: nobody is in two.
+	// Two estates can draw one id, so the rest follows from the id: nobody is in two guilds.
 	letters := 0
 	for _, letter := range id {
 		letters += int(letter)
 	}
-	return settler{id: id, guild: pick(guilds, letters, 0, 23)}
+	seed := int(crc32.ChecksumIEEE([]byte(id)) >> 1)
+	name := pick(givenNames, seed, 0, 27) + " of " + cityNameAt(client.Position{X: seed})
+	return settler{id: id, name: name, clan: pick(clans, seed, 0, 28), guild: pick(guilds, letters, 0, 23)}
 }
 
 func cityNameAt(spot client.Position) string {
