@@ -202,6 +202,26 @@ test("a player follows their own things, and anyone an area", async (t) => {
   assert.deepEqual((await world.area(rectangle, { fields: ["gold"] })).map(({ data }) => data), [{}, { gold: 1 }]);
 });
 
+test("an auditor follows the events from any point, each once", async (t) => {
+  const link = await network(t);
+  const world = new Cadastre({ url: link.url, token: admin.token });
+  const { key, seq } = await admin.place("Map_4,4", { name: "Annals", owner: "scribe" });
+  await admin.edit(key, { name: "Chronicle" });
+  const [all, fresh] = [[], []];
+  t.after(world.watchEvents({ key, after: seq - 1, type: undefined }, { onEvent: ({ type }) => all.push(type) }));
+  await new Promise((onStatus) => t.after(world.watchEvents({ key }, { onEvent: ({ type }) => fresh.push(type), onStatus })));
+  await admin.transfer(key, "heir");
+  await until(() => all.length === 3 && fresh.length === 1);
+  link.cut();
+  await admin.place("Map_5,4", { name: "Elsewhere" });
+  await admin.remove(key);
+  await until(() => all.length === 4 && fresh.length === 2);
+  assert.deepEqual(all, ["city_placed", "city_edited", "city_transferred", "city_removed"]);
+  assert.deepEqual(fresh, all.slice(2));
+  const refusal = await new Promise((onError) => new Cadastre({ url: link.url }).watchEvents({}, { onEvent() {}, onError }));
+  assert.equal(refusal.code, "unauthenticated");
+});
+
 test("a value that JSON would turn into null is refused, and deletes nothing", async () => {
   const { key } = await admin.place("Map", { name: "Mint", owner: "minter", data: { gold: 5 } });
   for (const gold of [NaN, Infinity, new Date(NaN), [1, -Infinity]]) {
