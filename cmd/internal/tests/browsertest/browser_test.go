@@ -216,6 +216,10 @@ func (p *tab) write(name, text string) {
 func (p *tab) signIn(token string) {
 	p.t.Helper()
 	p.click("#account", "")
+	p.sees("dialog", "")
+	if await[string](p, `String(Boolean(document.querySelector("[name=token]")))`) == "false" {
+		p.click("dialog button", "Use a token")
+	}
 	p.write("token", token)
 	p.click("dialog button", "Sign in")
 	p.seesNo("dialog", "")

@@ -19,18 +19,22 @@ const DONE_EARLIER = "Your earlier try had gone through after all. What you chan
  *   It passes `once` to its one write, and shows its own success. A refusal leaves no receipt, so one key serves all
  *   tries, and at most one of them is applied.
  * @param {boolean} [form.dangerous]
+ * @param {Promise<string>} [form.warning] Why the write would be refused, if that can be found out before anything is typed.
  */
-export function openForm({ title, action, content, submit, dangerous }) {
+export function openForm({ title, action, content, submit, dangerous, warning }) {
   const once = { idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-") };
   const problem = html("p", { class: "problem", role: "alert" });
   const main = html("button", { class: `button ${dangerous ? "danger" : "primary"}` }, action);
   const cancel = button("Cancel", () => dialog.close());
   let inDoubt = false;
+  let tried = false;
+  warning?.then((text) => tried || (problem.textContent = text), console.warn);
 
   /** @param {SubmitEvent} event */
   async function onSubmit(event) {
     event.preventDefault();
     if (main.ariaDisabled) return;
+    tried = true;
     main.ariaDisabled = "true"; // A button that is really disabled would drop the focus.
     cancel.textContent = "Close"; // What has been sent cannot be called back.
     problem.textContent = "";

@@ -1,10 +1,11 @@
 // Starts the app, and mounts the page that the URL names.
 
 import { CadastreError } from "../client.js";
-import { accountButton, askForToken } from "./account.js";
+import { accountButton, askForToken, enterAsGuest } from "./account.js";
 import { clusterPage } from "./cluster/page.js";
 import { byID, fill, html } from "./dom.js";
 import { mapPage } from "./map/page.js";
+import { takePulse } from "./pulse.js";
 import { currentRoute, mapLink } from "./router.js";
 import { session } from "./session.js";
 import { button, explain, hasCode, loadingState, messageState } from "./states.js";
@@ -39,6 +40,7 @@ function withSettings(create) {
   return async (context) => {
     const settings = await session.settings(context.signal);
     context.signal.throwIfAborted();
+    takePulse(context.signal, context.fail);
     return create({ ...context, settings });
   };
 }
@@ -85,6 +87,7 @@ function showInstead(state) {
 
 /** @param {unknown} error */
 function showFailure(error) {
+  if (session.dropLapsedGuest(error)) return toast(`${explain(error)} You are signed out.`);
   if (hasCode(error, "unauthenticated")) return showInstead(lockedState(error));
   const state = messageState("warning", "This page could not be loaded", explain(error), button("Try again", mount, "primary"));
   showInstead(state);
@@ -95,10 +98,10 @@ function showFailure(error) {
 function lockedState(error) {
   if (session.hasPastedToken) {
     const signOut = button("Sign out", () => session.signOut(), "primary");
-    return messageState("lock", "Your token is no longer accepted", explain(error), signOut);
+    const choices = html("div", { class: "actions" }, button("Use another token", () => askForToken()), signOut);
+    return messageState("lock", "Your token is no longer accepted", explain(error), choices);
   }
-  const enter = () => session.ensureCaller().then(mount, (refusal) => toast(explain(refusal)));
-  const choices = [button("Use a token", () => askForToken("auditor")), button("Enter as a guest", enter, "primary")];
+  const choices = [button("Use a token", () => askForToken()), button("Enter as a guest", enterAsGuest, "primary")];
   return messageState("lock", "This world is for its players", "Sign in to see it.", html("div", { class: "actions" }, ...choices));
 }
 

@@ -41,7 +41,7 @@ function draw() {
   const state = mainState === "live" && staleParts.size > 0 ? "reconnecting" : mainState;
   byID("connection").dataset.state = state;
   setText(byID("connection"), LABELS[state]);
-  if (state === "reconnecting") {
+  if (state === "reconnecting" && !document.hidden) {
     outageTimer ??= setTimeout(() => (byID("outage").hidden = false), OUTAGE_DELAY_MS);
     return;
   }

@@ -1,0 +1,24 @@
+//go:build unix
+
+package browsertest
+
+import (
+	"syscall"
+	"testing"
+
+	"example.com/cadastre/cmd/internal/tests/harness"
+)
+
+// In both cases the socket stays open, and its stream is only silent.
+func TestAPageIsNotLiveOnANodeThatHangsOrHasNoQuorum(t *testing.T) {
+	visitor, nodes := newBrowser(t), harness.Cluster(t, 2)
+	page := visitor.open(nodes[0].URL())
+	page.sees("#connection", "Live")
+	for _, node := range nodes {
+		node.Signal(syscall.SIGSTOP)
+		page.sees("#connection", "Reconnecting")
+		page.sees("#outage", "may be out of date")
+		node.Signal(syscall.SIGCONT)
+		page.sees("#connection", "Live")
+	}
+}
