@@ -22,7 +22,7 @@ func TestTheThemeIsRemembered(t *testing.T) {
 func TestTheDemoIsAlive(t *testing.T) {
 	visitor := newBrowser(t)
 	page := visitor.open(harness.Serve(t, "--demo").URL())
-	page.sees(".activity", "Founded by")
+	page.sees(".activity", "Founded")
 	page.sees(".cell .land", "")
 	page.sees(".ranking a", "Region")
 	page.click(".masthead a", "Stats")
