@@ -1,84 +1,92 @@
-// The latest changes on the map in view or, in the past, the ones that came next.
+// The latest changes on the map in view, as they happen.
 
-import { fill, html, playerText, setText } from "../dom.js";
-import { clock, playerName } from "../format.js";
-import { mapLink } from "../router.js";
+import { html, setText } from "../dom.js";
 import { session } from "../session.js";
-import { explain } from "../states.js";
 import { throttled } from "../timing.js";
-import { pathOf } from "./grid.js";
+import { feed } from "./feed.js";
 
-/** @typedef {import("../../client.js").Change} Change */
+/** @typedef {import("./words.js").CityEvent} CityEvent */
 
 const MOST_SHOWN = 13;
+/** The list holds still for this long after the pointer has moved on it, so that an entry can be hit. */
+const AIM_MS = 1_500;
+const QUIET = "All is quiet. Changes on this map appear here as they happen.";
 const HIDDEN = "This world hides the cities of others, and what happens in them.";
-const VERBS = new Map([
-  ["city_placed", "Founded by"],
-  ["city_edited", "Edited · held by"],
-  ["city_removed", "Abandoned by"],
-  ["city_transferred", "Handed to"],
-  ["acl_changed", "Access changed · held by"],
-]);
 
-/** @param {import("./grid.js").Grid} grid */
-export function activityCard(grid) {
-  /** @type {Change[]} Newest first. */
+/** @param {import("./grid.js").Grid} grid @param {AbortSignal} signal */
+export function activityCard(grid, signal) {
+  /** @type {CityEvent[]} Newest first. */
   let changes = [];
-  /** @type {{key: string, at?: number}} */
-  let view = { key: "" };
-  const [title, empty, list] = [html("h2"), html("p", { class: "quiet" }), html("ol", { class: "feed" })];
+  /** @type {ReturnType<typeof setTimeout> | undefined} Runs while the list holds still. */
+  let aiming;
+  const list = feed(grid, false);
+  const [held, empty] = [html("span", { hidden: true }, " · paused"), html("p", { class: "quiet" })];
 
-  const draw = throttled(700, () => {
-    // The list holds still while the visitor is about to pick from it.
-    if (view.at || (changes.length > 0 && list.matches(":hover, :focus-within"))) return;
-    show("Happening now", changes, session.mapIsHidden ? HIDDEN : "All is quiet. Changes on this map appear here as they happen.");
-  });
-  list.addEventListener("pointerleave", draw);
-  list.addEventListener("focusout", draw);
-
-  const lookAhead = throttled(400, async () => {
-    const { key, at } = view;
-    if (!at) return;
-    const query = { key, after: at, limit: MOST_SHOWN };
-    const { events = [], error } = await session.world.request("GET", "/v1/events", { query }).catch((error) => ({ error }));
-    if (view.at) show("What happened next", events, error ? explain(error) : "Nothing has changed on this map since.");
+  function draw() {
+    setText(empty, changes.length ? "" : session.mapIsHidden ? HIDDEN : QUIET);
+    list.show(changes);
+    if (session.readsHistory) lookUpCauses();
+  }
+  const drawSoon = throttled(700, () => {
+    held.hidden = !aiming;
+    if (!aiming) draw();
   });
 
-  /** @param {string} heading @param {Change[]} entries @param {string} otherwise */
-  function show(heading, entries, otherwise) {
-    setText(title, heading);
-    setText(empty, entries.length ? "" : otherwise);
-    fill(list, ...entries.map(entry));
+  function release() {
+    clearTimeout(aiming);
+    aiming = undefined;
+    drawSoon();
+  }
+  list.element.addEventListener("pointermove", () => {
+    clearTimeout(aiming);
+    aiming = setTimeout(release, AIM_MS);
+  });
+  list.element.addEventListener("pointerleave", release);
+  list.element.addEventListener("click", release);
+
+  /** A map's stream does not tell who acted. Where someone lost a city, an auditor gets that from the log. */
+  const lookUpCauses = throttled(700, () =>
+    Promise.allSettled(changes.filter(lacksCause).map(async (change) => {
+      const { events: [{ actor, batch }] } = await session.world.events({ after: change.seq - 1, limit: 1, signal });
+      changes = changes.map((other) => (other === change ? { ...change, actor, batch } : other));
+      drawSoon();
+    })),
+  );
+
+  /** @param {(change: CityEvent) => boolean} test */
+  function dropNames(test) {
+    changes = changes.map((change) => (change.name && test(change) ? { ...change, name: null } : change));
   }
 
-  /** @param {Change} change */
-  function entry({ seq, key, type, name, owner, time }) {
-    const { x, y } = grid.rectangle(pathOf(key));
-    return html(
-      "li",
-      { "data-type": type },
-      html("a", { href: mapLink(key, view.at && seq) }, playerText(name ?? `City at ${x}, ${y}`)),
-      html("time", {}, clock(time)),
-      html("p", {}, `${VERBS.get(type)} `, playerText(playerName(owner))),
-    );
-  }
-
+  draw();
   return {
-    element: html("section", { class: "card activity" }, title, empty, list),
+    element: html("section", { class: "card activity" }, html("h2", {}, "Happening now", held), empty, list.element),
 
-    /** @param {Change} change */
+    /** @param {CityEvent} change */
     add(change) {
       if (change.type === "acl_changed") return;
       changes = [change, ...changes.slice(0, MOST_SHOWN - 1)];
+      // A removal may be part of an erasure, and nothing else tells a player of one.
+      if (change.type === "city_removed") dropNames(({ key }) => key === change.key);
+      drawSoon();
+    },
+
+    /** Forgets what lies outside a map, or after an event. @param {string} key @param {number} [seq] */
+    keepWithin(key, seq = Infinity) {
+      changes = changes.filter((change) => change.key.startsWith(`${key}_`) && change.seq <= seq);
       draw();
     },
 
-    /** Turns to a map at some moment, and forgets what lies outside it. @param {string} key @param {number} [at] */
-    follow(key, at) {
-      view = { key, at };
-      changes = at ? [] : changes.filter((change) => change.key.startsWith(`${key}_`));
-      if (at) lookAhead();
-      else draw();
+    /** Forgets a player's text, or everything. @param {string} [player] */
+    forget(player) {
+      if (player) dropNames(({ owner }) => owner === player);
+      else changes = [];
+      draw();
     },
   };
+}
+
+/** @param {CityEvent} change */
+function lacksCause({ type, actor }) {
+  return !actor && (type === "city_removed" || type === "city_transferred");
 }

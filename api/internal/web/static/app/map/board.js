@@ -1,9 +1,11 @@
 // The map itself: it shows one layer, and turns clicks, the wheel and keys into moves.
 
 import { fill, html, playerText } from "../dom.js";
+import { playerLabel } from "../names.js";
 import { SPOT_DEPTH, keyOf, pathOf } from "./grid.js";
 import { Layer } from "./layer.js";
 import { fly, ripple } from "./motion.js";
+import { veil } from "./veil.js";
 
 /** @typedef {import("./grid.js").Path} Path @typedef {import("./layer.js").Tile} Tile */
 
@@ -25,13 +27,16 @@ export class Board {
   #cursor;
   /** @type {Path | undefined} Where the cursor belongs on the next layer. */
   #nextCursor;
+  /** @type {Tile | undefined} The cell whose tooltip is shown. */
+  #explained;
   #lastWheel = -Infinity;
   #top = html("div", { class: "ruler top", "aria-hidden": "true" });
   #left = html("div", { class: "ruler left", "aria-hidden": "true" });
   #ripples = html("div", { class: "ripples" });
   #tooltip = html("div", { class: "tooltip", hidden: true, "aria-hidden": "true" });
-  #viewport = html("div", { class: "viewport" }, html("span", { class: "spinner" }), this.#ripples);
-  element = html("div", { class: "board" }, this.#top, this.#left, this.#viewport, this.#tooltip);
+  #viewport = html("div", { class: "viewport" }, this.#ripples);
+  veil = veil();
+  element = html("div", { class: "board" }, this.#top, this.#left, this.#viewport, this.veil.element, this.#tooltip);
 
   /** @param {import("./grid.js").Grid} grid @param {(path: Path) => void} go */
   constructor(grid, go) {
@@ -44,14 +49,18 @@ export class Board {
     viewport.addEventListener("pointerover", (event) => event.pointerType === "touch" || this.#explain(this.#layer?.tileAt(event.target)));
     viewport.addEventListener("pointerleave", () => this.#explain());
     viewport.addEventListener("focusout", () => this.#explain());
+    new MutationObserver(() => this.#onTooltipText()).observe(this.#tooltip, { subtree: true, childList: true });
   }
 
-  /** @param {Path} path @param {import("./model.js").MapModel} model @param {import("./previews.js").Previews} previews */
+  /**
+   * Turns to a place at once. Its cells are blank until there is a model.
+   * @param {Path} path @param {import("./model.js").MapModel | undefined} model @param {import("./previews.js").Previews} previews
+   */
   show(path, model, previews) {
     const old = this.#layer;
     const layer = old?.key === keyOf(path) ? old : new Layer(this.#grid, path);
     layer.paint(model, previews);
-    if (layer === old) return;
+    if (layer === old) return this.#explain(this.#explained);
 
     const hadFocus = this.#viewport.contains(document.activeElement);
     this.#layer = layer;
@@ -153,9 +162,19 @@ export class Board {
 
   /** Shows a tile's tooltip, or none. @param {Tile} [tile] */
   #explain(tile) {
+    this.#explained = tile;
     this.#tooltip.hidden = !tile;
     if (!tile) return;
-    fill(this.#tooltip, html("strong", {}, playerText(tile.heading)), playerText(tile.detail));
+    // Only here is a holder's name read, since a country can have hundreds of holders.
+    const detail = tile.holder ? html("span", {}, "Held by ", playerLabel(tile.holder)) : playerText(tile.detail);
+    fill(this.#tooltip, html("strong", {}, playerText(tile.heading)), detail);
+  }
+
+  /** Follows the tooltip's text, which changes once more when a name arrives. */
+  #onTooltipText() {
+    const tile = this.#explained;
+    if (!tile) return;
+    tile.element.ariaLabel = [...this.#tooltip.children].map((line) => line.textContent).join(". ");
     const [board, cell] = [this.element, tile.element].map((element) => element.getBoundingClientRect());
     const width = this.#tooltip.offsetWidth;
     const left = Math.max(0, Math.min(board.width - width, cell.left - board.left + (cell.width - width) / 2));

@@ -2,41 +2,68 @@
 
 import { stringifyJSON } from "../../client.js";
 import { facts, fill, html, playerText } from "../dom.js";
-import { cityName, playerName, valueText, whole } from "../format.js";
+import { cityName, whole } from "../format.js";
+import { playerLink } from "../names.js";
+import { refresher } from "../refresh.js";
 import { session } from "../session.js";
 import { button, explain } from "../states.js";
-import { throttled } from "../timing.js";
 import { askToAbandon, askToEdit, askToFound, mayFound } from "./forms.js";
-import { keyOf } from "./grid.js";
+import { keyOf, titleOf } from "./grid.js";
+import { explainPast } from "./veil.js";
+import { shortValue } from "./words.js";
 
 /** @typedef {import("../../client.js").CityView} CityView @typedef {import("../session.js").Settings} Settings */
 
 const MOST_ROWS = 24;
 const HIDDEN = "This world hides the cities of others, so there may be one here.";
 
-/** @param {import("./grid.js").Grid} grid @param {import("./grid.js").Path} path @param {Settings} settings */
-export function cityCard(grid, path, settings) {
+/**
+ * @param {import("./grid.js").Grid} grid @param {import("./grid.js").Path} path @param {Settings} settings
+ * @param {AbortSignal} signal
+ */
+export function cityCard(grid, path, settings, signal) {
   const key = keyOf(path);
   const { x, y } = grid.rectangle(path);
-  const body = html("div", { class: "stack" }, html("span", { class: "spinner" }));
+  const body = html("div", { class: "stack" });
   /** @type {number | undefined} */
   let at;
-  /** @type {string | undefined} */
-  let shown;
+  /** @type {AbortController | undefined} Aborts when the card leaves that moment. There is none while it is blank. */
+  let stay;
+  /** @type {{at: number, city: CityView | null} | undefined} */
+  let prepared;
+  let shown = "";
 
-  const refresh = throttled(150, async () => {
+  const refresh = refresher(signal, 150, async () => {
+    if (!stay) return;
+    const staying = AbortSignal.any([signal, stay.signal]);
     try {
-      const asked = at;
-      const city = await session.world.city(key, { at: asked });
-      // Redrawing an unchanged city would take the focus from its buttons.
-      const look = stringifyJSON([asked, city && { ...city, seq: 0 }]);
-      if (look !== shown) fill(body, ...(city ? describe(city, settings, asked) : offer()));
-      shown = look;
+      const city = await session.world.city(key, { at, signal: staying });
+      if (!staying.aborted) draw(city);
     } catch (error) {
-      shown = undefined;
-      fill(body, html("p", { class: "problem" }, explain(error)), button("Try again", refresh));
+      if (staying.aborted) return;
+      const words = at ? explainPast(error) : explain(error);
+      show(words, () => [html("h1", {}, titleOf(path)), html("p", { class: "problem" }, words), button("Try again", refresh)]);
+      throw error;
     }
   });
+
+  /** @param {CityView | null} city */
+  function draw(city) {
+    const look = stringifyJSON([at, session.player, session.mapIsHidden, city && { ...city, seq: 0 }]);
+    show(look, () => (city ? describe(city, settings, at) : offer()));
+  }
+
+  /** Drawing the same again would take the focus from its buttons. @param {string} look @param {() => import("../dom.js").Child[]} content */
+  function show(look, content) {
+    if (look !== shown) fill(body, ...content());
+    shown = look;
+  }
+
+  function clear() {
+    stay?.abort();
+    stay = undefined;
+    show("blank", () => [html("h1", {}, titleOf(path)), html("p", { class: "quiet" }, `Position ${x}, ${y}`)]);
+  }
 
   function offer() {
     const found = button("Found a city here", () => askToFound(path, settings), "primary wide");
@@ -51,10 +78,25 @@ export function cityCard(grid, path, settings) {
   return {
     element: html("section", { class: "card place", id: "city" }, html("p", { class: "eyebrow" }, html("code", {}, key)), body),
 
+    clear,
+
+    /** Reads a moment ahead, so that `load` can show it together with the map. @param {number} moment @param {AbortSignal} reading */
+    async prepare(moment, reading) {
+      prepared = { at: moment, city: await session.world.city(key, { at: moment, signal: reading }) };
+    },
+
     /** @param {number} [moment] */
     load(moment) {
-      at = moment;
-      refresh();
+      const ready = prepared?.at === moment ? prepared : undefined;
+      prepared = undefined;
+      if (!stay || moment !== at) {
+        clear();
+        stay = new AbortController();
+        at = moment;
+        show("loading", () => [html("h1", {}, titleOf(path)), html("span", { class: "spinner" })]);
+      }
+      if (ready) draw(ready.city);
+      else refresh();
     },
   };
 }
@@ -68,7 +110,7 @@ function describe(city, settings, at) {
   return [
     html("h1", {}, playerText(cityName(city.name))),
     facts([
-      ["Owner", playerName(city.owner) + (mine ? " (you)" : "")],
+      ["Owner", html("span", {}, playerLink(city.owner), mine && " (you)")],
       ["Position", `${city.position.x}, ${city.position.y}`],
       ["Last change", `event ${whole(city.version)}`],
     ]),
@@ -87,7 +129,10 @@ function describe(city, settings, at) {
 function dataSection(title, data) {
   const entries = Object.entries(data ?? {});
   if (entries.length === 0) return [];
-  const rows = entries.slice(0, MOST_ROWS).map(([name, value]) => [name, valueText(value)]);
-  const more = entries.length - rows.length;
-  return [html("h2", {}, title), facts(rows), more > 0 && html("p", { class: "quiet" }, `and ${whole(more)} more`)];
+  /** @param {typeof entries} part */
+  const list = (part) => facts(part.map(([name, value]) => [name, shortValue(value)]));
+  const rest = entries.slice(MOST_ROWS);
+  const more = html("details", {}, html("summary", {}, `${whole(rest.length)} more`));
+  more.addEventListener("toggle", () => more.append(list(rest)), { once: true });
+  return [html("h2", {}, title), list(entries.slice(0, MOST_ROWS)), rest.length > 0 && more];
 }

@@ -5,23 +5,21 @@ import { session } from "../session.js";
 import { showConnection } from "../status.js";
 import { pause } from "../timing.js";
 import { COUNTRY_DEPTH, keyOf, pathOf } from "./grid.js";
+import { citiesOf } from "./holdings.js";
 
 /** @typedef {import("../../client.js").MapView} MapView @typedef {import("./grid.js").Grid} Grid */
 
 const REST_MS = 3_000;
 
 /**
- * Calls `onView` at once, and again whenever the map looks different.
+ * Calls `onView` after every read, since a city's data may have changed where the map looks the same.
  * @param {Grid} grid @param {string} key @param {AbortSignal} signal
  * @param {(view: MapView) => void} onView @param {(error: unknown) => void} onError
  */
 export async function watchHiddenMap(grid, key, signal, onView, onError) {
-  for (let shown = ""; !signal.aborted; await pause(REST_MS)) {
+  for (; !signal.aborted; await pause(REST_MS)) {
     try {
-      const view = await (pathOf(key).length < COUNTRY_DEPTH ? session.world.map(key, { signal }) : readCountry(grid, key, signal));
-      const look = JSON.stringify([view.cities, view.cells]);
-      if (look !== shown) onView(view);
-      shown = look;
+      onView(await (pathOf(key).length < COUNTRY_DEPTH ? session.world.map(key, { signal }) : readCountry(grid, key, signal)));
       showConnection("live");
     } catch (error) {
       if (signal.aborted) return;
@@ -38,8 +36,12 @@ export async function watchHiddenMap(grid, key, signal, onView, onError) {
 async function readCountry(grid, key, signal) {
   const region = await session.world.map(keyOf(pathOf(key).slice(0, -1)), { signal });
   const { cities = 0, free = 0 } = region.cells.find((cell) => cell.key === key) ?? {};
-  const held = session.player ? (await session.world.player(session.player, { after: key, signal })).cities : [];
-  const own = await Promise.all(held.filter((spot) => spot.startsWith(`${key}_`)).map((spot) => session.world.city(spot, { signal })));
+  const held = [];
+  for await (const spot of session.player ? citiesOf(session.player, { after: key, signal }) : []) {
+    if (!spot.startsWith(`${key}_`)) break;
+    held.push(spot);
+  }
+  const own = await Promise.all(held.map((spot) => session.world.city(spot, { signal })));
   const cells = own.flatMap((city) => {
     if (!city) return [];
     const [x, y] = pathOf(city.key)[COUNTRY_DEPTH];

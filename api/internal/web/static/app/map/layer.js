@@ -1,7 +1,8 @@
 // One zoom level of the board: a grid of cells, and how each cell looks and reads.
 
 import { fill, html, playerText, svg } from "../dom.js";
-import { cityName, compact, counted, percent, playerName, whole } from "../format.js";
+import { cityName, compact, counted, percent, whole } from "../format.js";
+import { displayName } from "../names.js";
 import { session } from "../session.js";
 import { COUNTRY_DEPTH, SPOT_DEPTH, keyOf, titleOf } from "./grid.js";
 import { shadeOf } from "./legend.js";
@@ -12,7 +13,7 @@ import { SIDE } from "./relief.js";
  * @typedef {import("../../client.js").Cell} Cell
  * @typedef {import("./previews.js").Picture} Picture
  * @typedef {{element: HTMLElement, path: Path, key: string, heading: string, detail: string, look: string,
- *   picture?: Picture}} Tile
+ *   picture?: Picture, holder?: string}} Tile `holder` is a city's owner, unless that is the visitor.
  */
 
 /** How many spots across the closest zoom shows. */
@@ -43,13 +44,15 @@ export class Layer {
     this.element.style.setProperty("--rows", String(rows.length));
   }
 
-  /** Touches only the cells that have changed. @param {import("./model.js").MapModel} model @param {import("./previews.js").Previews} previews */
+  /** Touches only the cells that have changed. @param {import("./model.js").MapModel | undefined} model @param {import("./previews.js").Previews} previews */
   paint(model, previews) {
     const me = session.player;
     for (const tile of this.tiles.values()) {
-      const cell = model.cells.get(tile.key);
-      if (model.depth === COUNTRY_DEPTH) paintSpot(tile, cell, me);
+      const cell = model?.cells.get(tile.key);
+      if (!model) paintUnknown(tile);
+      else if (model.depth === COUNTRY_DEPTH) paintSpot(tile, cell, me);
       else if (cell) paintArea(tile, cell, previews.picture(cell));
+      else paintUnknown(tile); // Before its first city, a world may have had a smaller grid.
     }
   }
 
@@ -74,6 +77,14 @@ function visibleRange(size, center) {
   const length = center === undefined ? size : Math.min(size, CLOSE_UP);
   const first = Math.max(0, Math.min(size - length, (center ?? 0) - Math.floor(length / 2)));
   return Array.from({ length }, (_, index) => first + index);
+}
+
+/** @param {Tile} tile */
+function paintUnknown(tile) {
+  if (!restyle(tile, "unknown")) return;
+  describe(tile, titleOf(tile.path), "Not loaded");
+  for (const name of ["shade", "kind", "color"]) delete tile.element.dataset[name];
+  fill(tile.element);
 }
 
 /** @param {Tile} tile @param {Cell} cell @param {Picture | undefined} picture */
@@ -104,15 +115,15 @@ function drawing({ contours, marks }) {
 /** @param {Tile} tile @param {Cell | undefined} city @param {string | undefined} me */
 function paintSpot(tile, city, me) {
   const kind = kindOf(city, me);
-  if (!restyle(tile, `${kind}/${city?.owner}/${city?.name}/${session.mapIsHidden}`)) return;
+  const holder = kind === "owned" ? (city?.owner ?? undefined) : undefined;
+  if (!restyle(tile, JSON.stringify([kind, holder, displayName(holder), city?.name, session.mapIsHidden]))) return;
   const { element, path } = tile;
   element.dataset.kind = kind;
   if (!city) {
     describe(tile, titleOf(path), session.mapIsHidden ? "Out of sight" : "Free");
     return fill(element);
   }
-  const owner = kind === "mine" ? "Yours" : city.owner ? `Held by ${playerName(city.owner)}` : "No owner";
-  describe(tile, cityName(city.name), owner);
+  describe(tile, cityName(city.name), holder ? `Held by ${displayName(holder)}` : kind === "mine" ? "Yours" : "No owner", holder);
   element.dataset.color = colorOf(city.owner ?? "");
   const town = html("span", { class: "town", "data-shape": hash(tile.key) % TOWN_SHAPES });
   fill(element, town, html("span", { class: "name" }, playerText(cityName(city.name))));
@@ -137,9 +148,9 @@ function restyle(tile, look) {
   return changed;
 }
 
-/** @param {Tile} tile @param {string} heading @param {string} detail */
-function describe(tile, heading, detail) {
-  Object.assign(tile, { heading, detail });
+/** @param {Tile} tile @param {string} heading @param {string} detail @param {string} [holder] */
+function describe(tile, heading, detail, holder) {
+  Object.assign(tile, { heading, detail, holder });
   tile.element.ariaLabel = `${heading}. ${detail}`;
 }
 

@@ -13,7 +13,7 @@ const PARALLEL_READS = 4;
 const REST_AFTER_FAILURE_MS = 2_000;
 
 /**
- * @typedef {{model: MapModel, source: MapModel}} Preview `source` is the map it was read for.
+ * @typedef {{model: MapModel, source: MapModel, at?: number}} Preview `source` is the map it was read for.
  * @typedef {{contours: {land: string, edge: string}[], marks: string}} Picture SVG paths.
  */
 
@@ -54,6 +54,11 @@ export class Previews {
     this.#parent = parent;
     this.#at = at;
     this.#readMore();
+  }
+
+  /** Whether some are still those of another moment. */
+  get areBehind() {
+    return [...this.#previews.values()].some(({ at }) => at !== this.#at);
   }
 
   /** @param {import("../../client.js").Change} change */
@@ -110,12 +115,18 @@ export class Previews {
   /** @param {string} key @param {MapModel} source */
   async #read(key, source) {
     this.#reading.add(key);
+    const at = this.#at;
     try {
-      const model = new MapModel(await session.world.map(key, { at: this.#at, signal: this.#signal }));
+      const model = new MapModel(await session.world.map(key, { at, signal: this.#signal }));
       this.#previews.delete(key);
-      this.#previews.set(key, { model, source });
+      if (this.#parent?.cells.get(key)?.cities) this.#previews.set(key, { model, source, at });
       this.#changed.add(key);
     } catch {
+      // A cell with no dots is better than one with the dots of another moment.
+      if (this.#previews.delete(key)) {
+        this.#changed.add(key);
+        this.#onLoad();
+      }
       await pause(REST_AFTER_FAILURE_MS); // The map's own stream tells the visitor of an outage.
     }
     this.#reading.delete(key);

@@ -16,7 +16,14 @@ export function summaryCard(grid, path, settings) {
   const [fullness, advice] = [html("p", { class: "quiet" }), html("p", { class: "quiet" })];
   const found = button(grid.ancestors(path).length ? "Found a city anywhere here" : "Found a city anywhere", () => askToFound(path, settings), "primary wide");
   found.id = "found";
-  found.hidden = true; // Until the map is known: the figures above would push it from under the pointer.
+
+  function showUnknown() {
+    for (const figure of [cities, free]) setText(figure, "–");
+    for (const line of [fullness, advice]) setText(line, "");
+    meter.style.width = "0";
+    found.hidden = true; // The lines that are yet to come would push it from under the pointer.
+  }
+
   return {
     element: html(
       "section",
@@ -30,8 +37,9 @@ export function summaryCard(grid, path, settings) {
       advice,
     ),
 
-    /** @param {import("./model.js").MapModel} model @param {number} [at] */
+    /** @param {import("./model.js").MapModel | undefined} model @param {number} [at] */
     show(model, at) {
+      if (!model) return showUnknown();
       const share = model.cities / model.capacity;
       setText(cities, whole(model.cities));
       setText(free, whole(model.capacity - model.cities));

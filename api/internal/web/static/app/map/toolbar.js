@@ -27,7 +27,7 @@ export function toolbar(grid, board, go) {
       html("div", { class: "button-group" }, zoomOut, zoomIn),
     ),
 
-    /** @param {Path} path @param {number} [at] */
+    /** @param {Path} path @param {import("./source.js").Moment} at */
     show(path, at) {
       here = path;
       const above = grid.ancestors(path);
