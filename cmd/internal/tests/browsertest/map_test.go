@@ -226,7 +226,7 @@ func TestAnAuditorReadsAndPlaysBackTheHistory(t *testing.T) {
 	w.rename(spot, "Elmford")
 	w.transfer(spot, "bo")
 	page := visitor.open(w.page(spot) + fmt.Sprintf("?at=%d", founded))
-	page.sees(".toast", "needs an auditor")
+	page.sees(".map-notice", "needs an auditor")
 	page.sees("#city h1", "Elmford")
 	page.seesNo(".timeline", "")
 

@@ -11,7 +11,7 @@ import { causeOf } from "./words.js";
 
 /** These name the owner, who need not be the one who acted. */
 const OWNED = new Map([
-  ["city_placed", "Founded for"],
+  ["city_placed", "Founded · held by"],
   ["city_edited", "Edited · held by"],
   ["city_removed", "Removed · was held by"],
   ["city_transferred", "Handed to"],
