@@ -10,7 +10,7 @@ import { feed } from "./feed.js";
 const MOST_SHOWN = 13;
 /** The list holds still for this long after the pointer has moved on it, so that an entry can be hit. */
 const AIM_MS = 1_500;
-const QUIET = "All is quiet. Changes on this map appear here as they happen.";
+const QUIET = "Changes on this map appear here as they happen.";
 const HIDDEN = "This world hides the cities of others, and what happens in them.";
 
 /** @param {import("./grid.js").Grid} grid @param {AbortSignal} signal */

@@ -164,7 +164,7 @@ export class Board {
   #explain(tile) {
     this.#explained = tile;
     this.#tooltip.hidden = !tile;
-    if (!tile) return;
+    if (!tile) return fill(this.#tooltip);
     // Only here is a holder's name read, since a country can have hundreds of holders.
     const detail = tile.holder ? html("span", {}, "Held by ", playerLabel(tile.holder)) : playerText(tile.detail);
     fill(this.#tooltip, html("strong", {}, playerText(tile.heading)), detail);

@@ -1,7 +1,7 @@
 // A list of changes to cities. An entry keeps its node while others come and go, and so keeps the focus.
 
 import { html, playerText } from "../dom.js";
-import { clock } from "../format.js";
+import { briefMoment } from "../format.js";
 import { playerLink } from "../names.js";
 import { mapLink } from "../router.js";
 import { pathOf } from "./grid.js";
@@ -47,7 +47,7 @@ export function feed(grid, linksToPast) {
       "li",
       { "data-type": type, "data-seq": seq },
       html("a", { href: mapLink(key, linksToPast ? seq : undefined) }, playerText(name ?? `City at ${x}, ${y}`)),
-      html("time", {}, clock(time)),
+      html("time", {}, briefMoment(Date.parse(time))),
       owner ? html("p", {}, `${OWNED.get(type)} `, playerLink(owner)) : html("p", {}, OWNERLESS.get(type)),
       byAnother && html("p", { class: "cause" }, ...causeOf(event)),
     );

@@ -26,11 +26,12 @@ export function historyCard(key, signal) {
 
   const readOn = refresher(signal, 300, async () => {
     const mine = progress;
+    if (mine.awaitsVisitor) return;
     try {
       const { events, next, more } = await session.world.events({ key, after: mine.after, limit: PAGE_SIZE, signal });
       if (mine !== progress) return;
       for (const { owner } of events) mine.owners.add(owner);
-      Object.assign(mine, { after: next, isComplete: !more });
+      Object.assign(mine, { after: next, isComplete: !more, awaitsVisitor: more });
       list.append(...events.map((event) => entry(key, /** @type {CityEvent} */ (event))));
       markMoment();
       showEnd(list.childElementCount || more ? "" : "Nothing has ever happened on this spot.", "", more ? "Show more" : "");
@@ -38,15 +39,17 @@ export function historyCard(key, signal) {
       if (mine !== progress) return;
       showEnd("", explainPast(error), "Try again");
       if (mine.isComplete) throw error; // It would pass for the whole history, so the page is not live.
+      mine.awaitsVisitor = true;
     }
   });
   const moreButton = button("", readPage, "wide");
 
   function start() {
-    return { after: 0, isComplete: false, owners: new Set() };
+    return { after: 0, isComplete: false, awaitsVisitor: false, owners: new Set() };
   }
 
   function readPage() {
+    progress.awaitsVisitor = false;
     setText(note, "Loading the history…");
     setText(problem, "");
     readOn();
@@ -70,7 +73,7 @@ export function historyCard(key, signal) {
     element: html("section", { class: "card history", id: "history" }, html("h2", {}, "History of this spot"), list, note, problem, moreButton),
 
     /** Adds what is new, unless older pages are still unread. */
-    catchUp: () => moreButton.hidden && readOn(),
+    catchUp: readOn,
 
     /** Sets apart the events that were yet to come. @param {number | undefined} moment */
     showMoment(moment) {
