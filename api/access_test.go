@@ -61,6 +61,7 @@ var permitted = []struct{ route, path, body, who string }{
 	{"GET /v1/players/{id}", "/v1/players/ada?at=2", "", "auditor moderator admin"},
 	{"GET /v1/players/{id}/stream", "/v1/players/ada/stream", "", "ada server auditor moderator admin"},
 	{"GET /v1/players/{id}/buddies", "/v1/players/ada/buddies", "", "ada server auditor moderator admin"},
+	{"GET /v1/players/{id}/records", "/v1/players/ada/records", "", "ada server auditor moderator admin"},
 	{"PUT /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
 	{"DELETE /v1/players/{id}/buddies/{other}", "/v1/players/ada/buddies/cy", "", "ada server admin"},
 	{"PUT /v1/players/{id}/ban", "/v1/players/cy/ban", "", "moderator admin"},

@@ -60,19 +60,25 @@ func (c *call) recordFilter() (world.RecordID, error) {
 	}
 }
 
-var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring(eventFilters+" "+paging).advising("owner", "use player"), readEvents)
+var _ = addRoute(get, "/v1/events", auditors, historyRead.honouring(eventFilters+" reverse "+paging).advising("owner", "use player"), readEvents)
 
-// readEvents always gives next, so that the last page tells where to poll from.
+// readEvents always gives next, so that the last page tells where to poll from. Reversed, nothing follows the last page's.
 func readEvents(c *call) (answer, error) {
 	filter, badFilter := c.eventFilter()
 	after, badAfter := c.number("after", 0, 0, math.MaxInt64)
 	limit, badLimit := c.pageLength()
-	if err := cmp.Or(badFilter, badAfter, badLimit); err != nil {
+	reverse, badReverse := c.flag("reverse")
+	if err := cmp.Or(badFilter, badAfter, badLimit, badReverse); err != nil {
 		return answer{}, err
 	}
 	newest, body := c.store.Seq(), []byte(`{"events":[`)
 	next, count, more := world.Seq(after), int64(0), false
-	for record, err := range c.store.Events(c.ctx, filter, next, newest) {
+	events, end := c.store.Events(c.ctx, filter, next, newest), max(next, newest)
+	if reverse {
+		below := cmp.Or(next, newest+1)
+		events, end = eventsBackwards(c.ctx, c.store, filter, min(below-1, newest)), 1
+	}
+	for record, err := range events {
 		if more = count == limit || len(body) >= maxPageBytes; more {
 			break
 		}
@@ -87,7 +93,7 @@ func readEvents(c *call) (answer, error) {
 		}
 	}
 	if !more {
-		next = max(next, newest)
+		next = end
 	}
 	c.setSeq(newest)
 	return bodyAnswer(http.StatusOK, jsonType, fmt.Appendf(body, `],"next":%d,"more":%t}`, next, more)), nil
