@@ -52,7 +52,7 @@ export function boardView(board) {
 function describePage({ of, after, around }, { lines, period }) {
   const isSoughtMissing = around && !lines.some(({ id }) => id === around);
   const sentences = [
-    period && `Gains in ${period}, by UTC.`,
+    period && `Gains during ${period} (UTC).`,
     of === "clans" && "Each clan has the sum of its present members.",
     isSoughtMissing && `“${of === "clans" ? around : displayName(around)}” is not on this board.`,
     lines.length === 0 && (after ? "The board ends before this page." : `${of === "clans" ? "No clan" : "Nobody"} has scored${period ? " in it" : " yet"}.`),

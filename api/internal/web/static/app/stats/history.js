@@ -6,7 +6,7 @@ import { PLAYERS, valueOf } from "./measures.js";
 
 /**
  * @typedef {import("./measures.js").Measure} Measure @typedef {import("./measures.js").Totals} Totals
- * @typedef {{time: number, totals: Totals}} Moment Its time is by the visitor's clock.
+ * @typedef {{time: number, totals: Totals, isPush?: boolean}} Moment Its time is by the visitor's clock.
  * @typedef {{time: number, value: import("./measures.js").Fraction}} Sample
  */
 
@@ -47,13 +47,18 @@ export class StatsHistory {
     });
   }
 
-  /** Adds the present. Moments too close together to be seen apart are dropped, and so are those that leave the range. @param {Totals} totals */
-  add(totals) {
+  /**
+   * Adds the present. Moments too close together to be seen apart are dropped, and so are those that leave the range.
+   * @param {Totals} totals @param {number} [delayMs] For a push, how long the server may have held it back.
+   */
+  add(totals, delayMs = 0) {
     const time = Date.now();
     const spacing = (time - (this.#past[0] ?? this.#recent[0]).time) / (2 * POINTS);
+    // The totals only seemed to stand still in that time.
+    this.#recent = this.#recent.filter((moment) => moment.isPush || moment.time <= time - delayMs);
     const [earlier, last] = this.#recent.slice(-2);
     if (last && last.time - earlier.time < spacing) this.#recent.pop();
-    this.#recent.push({ time, totals });
+    this.#recent.push({ time, totals, isPush: delayMs > 0 });
     const isInRange = (/** @type {Moment} */ moment) => moment.time >= time - this.#lengthMs;
     this.#recent = this.#recent.filter(isInRange);
     this.#past = this.#past.filter(isInRange);

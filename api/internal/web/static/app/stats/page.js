@@ -59,7 +59,7 @@ export function statsPage({ settings, signal, fail }) {
 
   /** @param {import("../../client.js").Stats} stats */
   function onStats(stats) {
-    recorder.add(totalsOf(stats));
+    recorder.add(totalsOf(stats), settings.update_interval * 1_000);
     empty.hidden = stats.players > 0;
     setText(updated, `Last update at ${clock(Date.now())}`);
     draw();

@@ -14,6 +14,8 @@ export const RANGES = new Map([
   ["all", { label: "All time", lengthMs: Infinity }],
 ]);
 
+const TRANSIT_MS = 500;
+
 export class Recorder {
   /** @type {Totals | undefined} Those of the latest push. */
   totals;
@@ -32,14 +34,14 @@ export class Recorder {
     this.#onLoad = onLoad;
   }
 
-  /** @param {Totals} totals */
-  add(totals) {
+  /** @param {Totals} totals Those of a push. @param {number} intervalMs The least time between two pushes. */
+  add(totals, intervalMs) {
     if (this.#unbroken.signal.aborted) {
       this.#unbroken = new AbortController();
       this.#histories.clear(); // The server knows what happened in the gap.
     }
     this.totals = totals;
-    this.tick();
+    for (const history of this.#histories.values()) history.add(totals, intervalMs + TRANSIT_MS);
   }
 
   /** Carries the charts on to the present, unless the totals may have moved unseen. */

@@ -94,9 +94,10 @@ export function privateMark() {
   return html("span", { class: "private-mark", title: "Only staff see this" }, "Private");
 }
 
-/** @param {HTMLElement} element @param {Measure} measure @param {import("./measures.js").Fraction | undefined} value */
+/** A long number wraps after a comma. @param {HTMLElement} element @param {Measure} measure @param {import("./measures.js").Fraction | undefined} value */
 export function showValue(element, measure, value) {
   const text = formatValue(measure, value);
-  setText(element, text);
+  if (element.textContent === text) return;
+  fill(element, ...text.split(/(?<=,)/).flatMap((group) => [group, html("wbr")]));
   element.classList.toggle("long", text.length > LONG_VALUE);
 }
