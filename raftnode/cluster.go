@@ -18,6 +18,8 @@ type Cluster struct {
 	ID     string   `json:"id"`
 	Leader string   `json:"leader"` // empty if the node knows none
 	Nodes  []Member `json:"nodes"`  // in order of id
+	// AnsweredBy is the id of the node whose view this is.
+	AnsweredBy string `json:"answered_by,omitempty"`
 }
 
 // A Member is one node of a cluster.
@@ -40,6 +42,10 @@ type Member struct {
 	Problem string `json:"problem,omitempty"`
 	// Condition names the problem, if it is one of those that a program may act on.
 	Condition Condition `json:"condition,omitempty"`
+	// Unreachable marks a node that did not answer. Problem is then the error of the call to it.
+	Unreachable bool `json:"unreachable,omitzero"`
+	// Repairs counts those that the node has finished since it started.
+	Repairs uint64 `json:"repairs,omitzero"`
 	// NewSecret is a fingerprint of the secret that the node holds ready for [Node.Rotate], if any.
 	NewSecret string `json:"new_secret,omitempty"`
 	// Archive is zero for a node that has no archive, and needs none.
@@ -66,7 +72,7 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 	for _, status := range statuses {
 		furthest = max(furthest, status.Seq)
 	}
-	cluster := Cluster{ID: n.cluster, Leader: n.engine.Leadership().Leader.ID, Nodes: []Member{}}
+	cluster := Cluster{ID: n.cluster, Leader: n.engine.Leadership().Leader.ID, Nodes: []Member{}, AnsweredBy: n.self.ID}
 	for _, server := range servers {
 		listed, status := n.port.Locate(transport.MemberAt(server.Address)), statuses[server.ID]
 		if listed.Instance == n.self.Instance {
@@ -75,7 +81,7 @@ func (n *Node) Cluster(ctx context.Context) (Cluster, error) {
 		member := Member{
 			ID: listed.ID, HTTP: listed.HTTP, Raft: listed.Raft, Voter: server.Suffrage == raft.Voter, Joining: listed.Joining,
 			Format: listed.Format, Seq: status.Seq, Healthy: status.IsHealthy(), Problem: status.Summary(), Condition: Condition(status.Condition),
-			NewSecret: status.NewSecret,
+			Unreachable: !status.Answered, Repairs: status.Repairs, NewSecret: status.NewSecret,
 		}
 		if status.Archive != nil {
 			member.Archive = ArchiveStatus(*status.Archive)

@@ -98,7 +98,7 @@ func (n *testNode) awaitCondition(t *testing.T, want Condition, phrases ...strin
 func (n *testNode) awaitRepairs(t *testing.T, count uint64) {
 	t.Helper()
 	until(t, n.ID()+" has repaired itself", func() bool { return n.findings.Now().Repairs >= count && n.Ready() == nil })
-	if got := n.findings.Now().Repairs; got != count {
+	if got := n.status().Repairs; got != count {
 		t.Fatalf("%s made %d repairs, and needed %d", n.ID(), got, count)
 	}
 }

@@ -11,6 +11,8 @@ type Cluster struct {
 	ID     string   `json:"id"`
 	Leader string   `json:"leader"` // empty if that node knows none
 	Nodes  []Member `json:"nodes"`
+	// AnsweredBy is the id of the node whose view this is.
+	AnsweredBy string `json:"answered_by,omitempty"`
 }
 
 // A Member is one node of a cluster.
@@ -33,6 +35,10 @@ type Member struct {
 	Problem string `json:"problem,omitempty"`
 	// Condition names the problem, if it is one of those that a program may act on.
 	Condition Condition `json:"condition,omitempty"`
+	// Unreachable marks a node that did not answer. Problem is then the error of the call to it.
+	Unreachable bool `json:"unreachable,omitzero"`
+	// Repairs counts those that the node has finished since it started.
+	Repairs uint64 `json:"repairs,omitzero"`
 	// NewSecret is a fingerprint of the secret that the node holds ready for [Client.RotateSecret], if any.
 	NewSecret string `json:"new_secret,omitempty"`
 	// Archive is zero for a node that has no archive, and needs none.

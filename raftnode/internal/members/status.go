@@ -30,6 +30,7 @@ type Status struct {
 	Sound     bool // it would give a copy of its state
 	Claiming  bool // it is its turn to be repaired
 	Leads     bool
+	Repairs   uint64 // since it started
 
 	NewSecret string    // the fingerprint of the secret that is to replace the one in use
 	Rotated   world.Seq // the last rotation that is in force at the node, and on its disk
@@ -41,7 +42,7 @@ type Status struct {
 
 // StatusOf returns as much of a Status as follows from the findings.
 func StatusOf(f *findings.Findings) Status {
-	own := Status{Unfitness: f.Unfitness(), Disputed: f.Disputed != "", Sound: f.IsSound(), Claiming: f.Claiming, Answered: true}
+	own := Status{Unfitness: f.Unfitness(), Disputed: f.Disputed != "", Sound: f.IsSound(), Claiming: f.Claiming, Repairs: f.Repairs, Answered: true}
 	own.Condition, own.Detail = f.Condition()
 	return own
 }

@@ -13,7 +13,7 @@ import (
 func TestDocumentedNginxPassesSocketsOn(t *testing.T) {
 	t.Parallel()
 	node := harness.Serve(t, "--trusted-proxies", "127.0.0.1")
-	url, _ := startNginx(t, node.HTTP, harness.FreeAddress(t), harness.FreeAddress(t)) // the handshake meets two nodes that are down
+	url, _ := harness.Nginx(t, node.HTTP, harness.FreeAddress(t), harness.FreeAddress(t)) // the handshake meets two nodes that are down
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
 	socket, _, err := websocket.Dial(ctx, url+"/v1/socket", nil) //nolint:bodyclose // the library closes it

@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,45 +17,10 @@ import (
 	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
-// startNginx runs the documented configuration, changed only in addresses and paths.
-// All its logs are in the directory, and so are those that a distribution's nginx.conf sets.
-func startNginx(t *testing.T, upstreams ...string) (url, dir string) {
-	program, err := exec.LookPath("nginx")
-	if err != nil && os.Getenv("CADASTRE_REQUIRE_NGINX") == "" {
-		t.Skip("nginx is not installed")
-	}
-	check(t, err)
-	documented, err := os.ReadFile("../../../../docs/deploy/nginx.conf")
-	check(t, err)
-	dir, address := t.TempDir(), harness.FreeAddress(t)
-	site := strings.NewReplacer(
-		"10.0.0.1:7400", upstreams[0], "10.0.0.2:7400", upstreams[1], "10.0.0.3:7400", upstreams[2],
-		"listen 80", "listen "+address, "/var/log/nginx", dir,
-	).Replace(string(documented))
-	if strings.Contains(site, "10.0.0.") {
-		t.Fatal("the configuration names a server that this test has not started")
-	}
-	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		site += fmt.Sprintf("%s_temp_path %s;\n", kind, dir)
-	}
-	main := fmt.Sprintf("daemon off; master_process off; pid %s/pid; error_log %[1]s/error.log info; events {} http { access_log %[1]s/access.log;\n%s }", dir, site)
-	check(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(main), 0o600))
-
-	nginx := exec.CommandContext(t.Context(), program, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf"))
-	nginx.Stderr = t.Output()
-	check(t, nginx.Start())
-	t.Cleanup(func() { _ = nginx.Wait() }) // killed with the context
-	harness.Until(t, "nginx answers", func() bool {
-		status, _ := send(t, http.MethodGet, "http://"+address+"/readyz", "")
-		return status == http.StatusOK
-	})
-	return "http://" + address, dir
-}
-
 func TestDocumentedNginxBalancesAndStreams(t *testing.T) {
 	t.Parallel()
 	nodes := harness.Cluster(t, 3, "--trusted-proxies", "127.0.0.1", "--election-timeout", "8s")
-	url, _ := startNginx(t, nodes[0].HTTP, nodes[1].HTTP, nodes[2].HTTP)
+	url, _ := harness.Nginx(t, nodes[0].HTTP, nodes[1].HTTP, nodes[2].HTTP)
 	place := func(name string) {
 		t.Helper()
 		if status, body := send(t, http.MethodPost, url+"/v1/maps/Map_0%2C0", `{"name":"`+name+`"}`); status != http.StatusCreated {
@@ -141,7 +105,7 @@ func TestDocumentedNginxNeverResendsAWrite(t *testing.T) {
 	node := harness.Serve(t)
 	g, addresses := startGateways(t, node)
 	for _, write := range writesOfEveryMethod {
-		url, _ := startNginx(t, addresses...) // one that has given up on no address
+		url, _ := harness.Nginx(t, addresses...) // one that has given up on no address
 		g.arrivals.Store(0)
 		g.losing.Store(true)
 		if status, body := send(t, write.method, url+write.path, write.body); status != http.StatusBadGateway || g.arrivals.Load() != 1 {
@@ -162,7 +126,7 @@ func TestDocumentedNginxPassesAWriteOverNodesThatAreDown(t *testing.T) {
 	_, addresses := startGateways(t, harness.Serve(t))
 	for _, write := range writesOfEveryMethod {
 		// The check that nginx answers takes the first address, so the write meets the other two.
-		url, dir := startNginx(t, addresses[0], harness.FreeAddress(t), harness.FreeAddress(t))
+		url, dir := harness.Nginx(t, addresses[0], harness.FreeAddress(t), harness.FreeAddress(t))
 		if status, body := send(t, write.method, url+write.path, write.body); status/100 != 2 {
 			t.Errorf("%s %s gave %d %s", write.method, write.path, status, body)
 		}
@@ -176,7 +140,7 @@ func TestDocumentedNginxLogsNoTicket(t *testing.T) {
 	t.Parallel()
 	node := harness.Serve(t)
 	g, addresses := startGateways(t, node)
-	url, dir := startNginx(t, addresses...)
+	url, dir := harness.Nginx(t, addresses...)
 	_, minted := send(t, http.MethodPost, url+"/v1/tickets", "")
 	ticket := regexp.MustCompile(`"ticket":"([^"]+)"`).FindStringSubmatch(minted)[1]
 	stream, err := http.Get(url + "/v1/maps/Map/stream?ticket=" + ticket)

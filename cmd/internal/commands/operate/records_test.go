@@ -25,7 +25,7 @@ func serveNotes(t *testing.T) *harness.Node {
 func TestEveryKeyOfARecordPassesThroughNginx(t *testing.T) {
 	t.Parallel()
 	node := serveNotes(t)
-	proxy, _ := startNginx(t, node.HTTP, node.HTTP, node.HTTP)
+	proxy, _ := harness.Nginx(t, node.HTTP, node.HTTP, node.HTTP)
 	for _, key := range []string{"a/b", "a%2Fb", "a%252Fb", "/", "a//b/", "a/../b", "../../b", "./a", "50%", "a?b#c", " a+b ", "a/stream", "城/🏰"} {
 		target := proxy + "/v1/records/notes/" + url.PathEscape(key)
 		for _, step := range [][2]string{{http.MethodPut, `{"data":{}}`}, {http.MethodPatch, `{"data":{"a":1}}`}, {http.MethodGet}, {http.MethodDelete}} {

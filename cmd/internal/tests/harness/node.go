@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,17 +116,11 @@ func (n *Node) Launch() {
 // AwaitReady waits until /readyz says so.
 func (n *Node) AwaitReady() {
 	n.t.Helper()
-	probe := &http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
 	Until(n.t, n.ID+" is ready", func() bool {
 		if n.Exited() {
 			n.t.Fatalf("%s exited with %d", n.ID, n.process.ProcessState.ExitCode())
 		}
-		response, err := probe.Get(n.URL() + "/readyz")
-		if err != nil {
-			return false
-		}
-		response.Body.Close()
-		return response.StatusCode == http.StatusOK
+		return isReady(n.URL())
 	})
 }
 
