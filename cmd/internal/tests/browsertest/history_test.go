@@ -34,12 +34,12 @@ func TestASpotsHistoryIsWholeAndSaysWhoActed(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.written(support.Remove(t.Context(), other))
-	page.sees(".activity li", "was held by DeirdreBy the admin support")
-	page.sees(".activity li", "in the batch conquer")
+	page.sees(".activity li", "was held by DeirdreBy the admin “support”")
+	page.sees(".activity li", "in the batch “conquer”")
 
 	page.click("#history button", "Show more")
 	page.sees("#history li:nth-child(47)", "Passed from ada to bo")
-	page.sees("#history li:nth-child(47)", "in the batch conquer")
+	page.sees("#history li:nth-child(47)", "in the batch “conquer”")
 	page.seesNo("#history button", "Show more")
 	page.click("#city button", "Show all 55,000 characters")
 	page.sees("#city dd", strings.Repeat("x", 1000))
@@ -47,9 +47,9 @@ func TestASpotsHistoryIsWholeAndSaysWhoActed(t *testing.T) {
 	page.goTo(other, before+45)
 	page.sees("#city a[href='#/player/dee']", "Deirdre")
 	page.sees("#history li", "Removed while Deirdre held it")
-	page.sees("#history li", "By the admin support")
+	page.sees("#history li", "By the admin “support”")
 	page.sees(".activity", fmt.Sprintf("What followed event %d", before+45))
-	page.sees(".activity li", "By the admin support")
+	page.sees(".activity li", "By the admin “support”")
 }
 
 func TestErasedTextLeavesAnOpenMap(t *testing.T) {

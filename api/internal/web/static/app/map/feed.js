@@ -11,7 +11,7 @@ import { causeOf } from "./words.js";
 
 /** These name the owner, who need not be the one who acted. */
 const OWNED = new Map([
-  ["city_placed", "Founded · held by"],
+  ["city_placed", "Founded for"],
   ["city_edited", "Edited · held by"],
   ["city_removed", "Removed · was held by"],
   ["city_transferred", "Handed to"],
@@ -49,7 +49,7 @@ export function feed(grid, linksToPast) {
       html("a", { href: mapLink(key, linksToPast ? seq : undefined) }, playerText(name ?? `City at ${x}, ${y}`)),
       html("time", {}, briefMoment(Date.parse(time))),
       owner ? html("p", {}, `${OWNED.get(type)} `, playerLink(owner)) : html("p", {}, OWNERLESS.get(type)),
-      byAnother && html("p", { class: "cause" }, ...causeOf(event)),
+      byAnother && html("p", {}, ...causeOf(event)),
     );
   }
 

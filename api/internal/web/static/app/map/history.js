@@ -100,9 +100,9 @@ function entry(key, event) {
     "li",
     { "data-type": type, "data-seq": seq },
     html("strong", {}, ...headline(event)),
+    html("time", {}, moment(time)),
     html("a", { href: mapLink(key, seq), title: "Show the map as it was then" }, `#${whole(seq)}`),
-    html("p", {}, moment(time), erased && " · text erased"),
-    html("p", {}, ...causeOf(event)),
+    html("p", {}, ...causeOf(event), erased && " · text erased"),
     details.length > 0 && facts(details),
   );
 }

@@ -89,7 +89,7 @@ export function mapPage({ settings, signal, fail }) {
     const { model, asked, failure, isLoading, previews } = shown;
     if (failure) board.veil.failed(nameOf(asked), failure, () => shown.reload(), () => travel(undefined));
     else if (isLoading) board.veil.loading(asked || model ? nameOf(asked) : "the map");
-    else if (previews.areBehind) board.veil.loading("where the cities lie");
+    else if (previews.areBehind) board.veil.loading("this moment’s dots", "details");
     else board.veil.lift();
   }
 

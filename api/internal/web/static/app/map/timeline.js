@@ -35,8 +35,9 @@ export class Timeline {
   element = html(
     "section",
     { class: "timeline", "aria-label": "Time travel" },
+    html("p", {}, this.#position, this.#time),
     html("div", { class: "button-group" }, iconButton("west", "One event earlier", () => this.#step(-1)), this.#playButton, this.#laterButton),
-    html("div", { class: "track" }, html("p", {}, this.#position, this.#time), this.#slider),
+    this.#slider,
     this.#liveButton,
   );
 

@@ -13,7 +13,7 @@ export function veil() {
   /** @type {unknown} What is on show. Drawing it again would restart its fade, or take the focus from its buttons. */
   let subject;
 
-  /** @param {unknown} next @param {"loading" | "failed"} kind @param {() => HTMLElement} content */
+  /** @param {unknown} next @param {"loading" | "details" | "failed"} kind @param {() => HTMLElement} content */
   function show(next, kind, content) {
     if (next !== subject) fill(element, content());
     subject = next;
@@ -24,9 +24,9 @@ export function veil() {
   return {
     element,
 
-    /** @param {string} what */
-    loading(what) {
-      show(what, "loading", () => html("p", {}, html("span", { class: "spinner" }), `Loading ${what}…`));
+    /** @param {string} what @param {"loading" | "details"} [kind] While only details are missing, the board is not dimmed. */
+    loading(what, kind = "loading") {
+      show(what, kind, () => html("p", {}, html("span", { class: "spinner" }), `Loading ${what}…`));
     },
 
     /** @param {string} what @param {unknown} error @param {() => void} retry @param {() => void} leave */

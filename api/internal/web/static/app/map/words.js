@@ -16,8 +16,8 @@ const MOST_CHARACTERS = 200;
 export function causeOf({ actor, batch }) {
   if (!actor) return [];
   const [role, name] = actor.split(/:(.*)/s);
-  const who = role === "player" ? [playerLink(name)] : [`the ${role}`, name && name !== role && html("span", {}, " ", playerText(name))];
-  return ["By ", ...who, batch && html("span", {}, ", in the batch ", html("code", {}, batch))];
+  const who = role === "player" ? [playerLink(name)] : [`the ${role}`, name && name !== role && html("span", {}, " “", playerText(name), "”")];
+  return ["By ", ...who, batch && html("span", {}, ", in the batch ", playerText(`“${batch}”`))];
 }
 
 /** A value from a city's data. A long one is cut until the visitor asks for all of it. @param {unknown} value */
