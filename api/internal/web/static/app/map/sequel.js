@@ -17,6 +17,7 @@ export function sequelCard(grid, signal) {
   /** Counts the times that the list was emptied, so that an answer from before stays out of it. */
   let round = 0;
   let isFull = false;
+  let shown = "";
   const [title, note, list] = [html("h2"), html("p", { class: "quiet" }), feed(grid, true)];
   const problem = html("p", { class: "problem", role: "alert" });
 
@@ -39,6 +40,9 @@ export function sequelCard(grid, signal) {
    * @param {number | undefined} after @param {string} remark @param {string} failure @param {import("../../client.js").Data[]} events
    */
   function show(after, remark, failure, events) {
+    const look = JSON.stringify([after, remark, failure, events.length]);
+    if (look === shown) return; // Drawing the same again would lose a click that has begun.
+    shown = look;
     isFull = false;
     setText(title, after ? `What followed event ${whole(after)}` : "");
     setText(note, remark);
