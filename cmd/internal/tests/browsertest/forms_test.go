@@ -53,10 +53,10 @@ func TestAFormsWriteHappensOnceAndItsOutcomeIsShown(t *testing.T) {
 	page.click("#account", "")
 	page.click("dialog button", "Use a token")
 	page.write("token", w.token("auditor"))
-	page.holding(true, func() {
-		page.click("dialog button", "Sign in")
-		page.click("dialog button", "Close")
-	})
+	page.until(`window.fetch = ((send) => (...request) => new Promise((go) => (window.letGo = go)).then(() => send(...request)))(fetch)`)
+	page.click("dialog button", "Sign in")
+	page.click("dialog button", "Close")
+	page.until(`(letGo(), true)`)
 	page.sees(".toast", "You signed in with an auditor’s token")
 }
 

@@ -2,9 +2,11 @@
 
 import { CadastreError } from "../client.js";
 import { accountButton, askForToken, enterAsGuest } from "./account.js";
+import { adminPage } from "./admin/page.js";
 import { clusterPage } from "./cluster/page.js";
 import { byID, fill, html } from "./dom.js";
 import { mapPage } from "./map/page.js";
+import { playerPage } from "./player/page.js";
 import { takePulse } from "./pulse.js";
 import { currentRoute, mapLink } from "./router.js";
 import { session } from "./session.js";
@@ -20,14 +22,15 @@ import { themeButton } from "./theme.js";
  * @property {(error: unknown) => void} fail Replaces the page with the error.
  *
  * @typedef {{element: HTMLElement, navigate?: (route: import("./router.js").Route) => void}} Page
+ * @typedef {(context: Omit<PageContext, "settings">) => Page | Promise<Page>} Opener
  */
 
-/** @type {Map<string, (context: Omit<PageContext, "settings">) => Page | Promise<Page>>} */
+/** @type {Map<string, Opener>} */
 const PAGES = new Map([
   ["map", withSettings(mapPage)],
   ["stats", withSettings(statsPage)],
-  ["player", withSettings(async (context) => (await import("./player/page.js")).playerPage(context))],
-  ["admin", withSettings(async (context) => (await import("./admin/page.js")).adminPage(context))],
+  ["player", withSettings(playerPage)],
+  ["admin", withSettings(adminPage)],
   ["cluster", clusterPage], // It must open on a node that can read nothing else.
 ]);
 const RETRY_MS = 3_000;
@@ -35,7 +38,7 @@ const RETRY_MS = 3_000;
 /** @type {{name: string, life: AbortController, page?: Page} | undefined} */
 let mounted;
 
-/** @param {(context: PageContext) => Page | Promise<Page>} create @returns {(context: Omit<PageContext, "settings">) => Page | Promise<Page>} */
+/** @param {(context: PageContext) => Page} create @returns {Opener} */
 function withSettings(create) {
   return async (context) => {
     const settings = await session.settings(context.signal);

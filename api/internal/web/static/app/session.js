@@ -87,14 +87,14 @@ class Session extends EventTarget {
 
   /** Keeps the token only if the server accepts it. @param {string} token @param {string} [needed] The least role that will do. */
   async signIn(token, needed) {
-    const trial = connect(token);
+    const trial = new Cadastre({ url, token, attempts: 2 });
     const role = trial.caller?.role;
     if (!role || !/^[\w.-]+$/.test(token)) throw new Error("That is not a token. Paste the whole line that the command printed.");
     if (needed && STAFF_RANKS.indexOf(role) < STAFF_RANKS.indexOf(needed)) {
       throw new Error(`That is ${possessive(role)} token. This needs ${possessive(needed)}.`);
     }
-    // A node that is being repaired still tells an admin about its cluster.
-    await trial.request("GET", role === "admin" ? "/v1/cluster" : "/v1/config").finally(() => trial.close());
+    // A node that is being repaired still tells an admin about its cluster, over HTTP.
+    await trial.request("GET", role === "admin" ? "/v1/cluster" : "/v1/config");
     sessionStorage.setItem(TOKEN_KEY, token);
     sessionStorage.setItem(SIGNED_OUT_KEY, localStorage.getItem(SIGNED_OUT_KEY) ?? "");
     await this.#switch();
