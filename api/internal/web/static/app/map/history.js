@@ -101,8 +101,8 @@ function entry(key, event) {
     { "data-type": type, "data-seq": seq },
     html("strong", {}, ...headline(event)),
     html("time", {}, moment(time)),
-    html("a", { href: mapLink(key, seq), title: "Show the map as it was then" }, `#${whole(seq)}`),
     html("p", {}, ...causeOf(event), erased && " · text erased"),
+    html("a", { href: mapLink(key, seq), title: "Show the map as it was then" }, `#${whole(seq)}`),
     details.length > 0 && facts(details),
   );
 }

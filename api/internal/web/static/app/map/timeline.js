@@ -121,7 +121,7 @@ export class Timeline {
     this.#slider.max = String(this.#latest);
     this.#slider.valueAsNumber = this.#asked ?? this.#latest;
     this.#slider.ariaValueText = nameOf(this.#asked);
-    setText(this.#position, this.#isLoaded ? nameOf(this.#shown) : "–");
+    setText(this.#position, this.#isLoaded ? nameOf(this.#shown) : "Not loaded");
     this.#liveButton.ariaDisabled = this.#laterButton.ariaDisabled = String(!this.#asked);
     const label = this.#playback ? "Pause" : "Play the history";
     if (this.#playButton.title === label) return;
