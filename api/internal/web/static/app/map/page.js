@@ -88,8 +88,8 @@ export function mapPage({ settings, signal, fail }) {
   function drawVeil(shown) {
     const { model, asked, failure, isLoading, previews } = shown;
     if (failure) board.veil.failed(nameOf(asked), failure, () => shown.reload(), () => travel(undefined));
-    else if (isLoading) board.veil.loading(asked || model ? nameOf(asked) : "the map");
-    else if (previews.areBehind) board.veil.loading("this moment’s dots", "details");
+    else if (isLoading) board.veil.loading(asked || model ? nameOf(asked) : "the map", timeline?.isPlaying ? "aside" : "loading");
+    else if (previews.areBehind) board.veil.loading("this moment’s dots", "aside");
     else board.veil.lift();
   }
 

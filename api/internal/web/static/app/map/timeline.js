@@ -75,6 +75,10 @@ export class Timeline {
     this.#draw();
   }
 
+  get isPlaying() {
+    return Boolean(this.#playback);
+  }
+
   get #latest() {
     return Math.max(this.#log.latest, this.#shown ?? 1);
   }

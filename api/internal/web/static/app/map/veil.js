@@ -13,7 +13,7 @@ export function veil() {
   /** @type {unknown} What is on show. Drawing it again would restart its fade, or take the focus from its buttons. */
   let subject;
 
-  /** @param {unknown} next @param {"loading" | "details" | "failed"} kind @param {() => HTMLElement} content */
+  /** @param {unknown} next @param {"loading" | "aside" | "failed"} kind @param {() => HTMLElement} content */
   function show(next, kind, content) {
     if (next !== subject) fill(element, content());
     subject = next;
@@ -24,8 +24,8 @@ export function veil() {
   return {
     element,
 
-    /** @param {string} what @param {"loading" | "details"} [kind] While only details are missing, the board is not dimmed. */
-    loading(what, kind = "loading") {
+    /** @param {string} what @param {"loading" | "aside"} kind A sign that stands aside leaves the board in plain view. */
+    loading(what, kind) {
       show(what, kind, () => html("p", {}, html("span", { class: "spinner" }), `Loading ${what}…`));
     },
 
