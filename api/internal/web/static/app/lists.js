@@ -92,5 +92,12 @@ export function rowText(main, ...lesser) {
 /** JSON that is folded away, and laid out only when it is opened. @param {string} label @param {unknown} value */
 export function foldedJSON(label, value) {
   const text = html("pre", { tabindex: 0 });
-  return html("details", { toggle: () => setText(text, stringifyJSON(value, 2)) }, html("summary", {}, label), text);
+  const caveat = hasFraction(value) && html("p", { class: "quiet" }, "A fraction of more than 15 digits is shown rounded.");
+  return html("details", { toggle: () => setText(text, stringifyJSON(value, 2)) }, html("summary", {}, label), text, caveat);
+}
+
+/** The client reads such a number as a float. @param {unknown} value @returns {boolean} */
+function hasFraction(value) {
+  if (typeof value === "number") return !Number.isSafeInteger(value);
+  return typeof value === "object" && value !== null && Object.values(value).some(hasFraction);
 }

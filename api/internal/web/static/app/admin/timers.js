@@ -34,7 +34,7 @@ export function timersCard(poller, filter, words) {
       ),
       session.role === "admin" && html(
         "div",
-        { class: "actions" },
+        { class: "actions", role: "group", "aria-label": `The timer of ${timer.batch}, due ${moment(timer.due)}` },
         timer.state === "failed" && button("Retry", () => askToRetry(timer, poller)),
         button("Cancel", () => askToCancel(timer, poller)),
       ),

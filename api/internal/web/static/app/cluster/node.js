@@ -39,8 +39,8 @@ export function unknownNodeCard(node, last) {
     "unknown",
     [served && html("small", {}, "served this page")],
     state(served ? "Has stopped answering" : "Not known"),
-    facts(addresses(node)),
-    !served && html("a", { class: "button", href: `${location.protocol}//${node.http}/#/cluster` }, `Open this page on ${node.id}`),
+    addresses(node),
+    !served && linkTo(node),
   );
 }
 
@@ -53,15 +53,19 @@ function card({ id }, tone, marks, ...content) {
 const state = (text) => html("p", { class: "node-state" }, text);
 
 /** @param {Member} node */
-const addresses = ({ http, raft }) => [["HTTP", http], ["Raft", raft]];
+const addresses = ({ http, raft }) => facts([["HTTP", http], ["Raft", raft]]);
+
+/** @param {Member} node */
+const linkTo = ({ id, http }) => html("a", { class: "button", href: `${http}/#/cluster` }, `Open this page on ${id}`);
 
 /** The problem of such a node is the error of the call to it. @param {Member} node */
 function silence(node) {
   return [
     state("Does not answer"),
     html("p", { class: "quiet" }, "It is stopped, or the node that serves this page cannot reach it."),
-    facts(addresses(node)),
+    addresses(node),
     html("details", {}, html("summary", {}, "The error"), html("pre", {}, node.problem)),
+    linkTo(node),
   ];
 }
 
@@ -72,12 +76,12 @@ function report(node) {
     // A node that cannot open its data reports nothing, which is not the same as event 0.
     ...(seq ? [["Latest event", whole(seq)], ["Behind by", counted(lag, "event", "events")]] : []),
     ...(repairs ? [["Repairs since it started", whole(repairs)]] : []),
-    ...(archive ? [["Sealed in the archive", counted(archive.archived_seq, "event", "events")], ["Oldest event on its disk", whole(archive.oldest_local_seq)]] : []),
-    ...addresses(node),
+    ...(archive ? [["In sealed segments", counted(archive.archived_seq, "event", "events")], ["Oldest event on its disk", whole(archive.oldest_local_seq)]] : []),
   ];
   return [
     state(CONDITIONS[condition ?? ""] ?? (!healthy ? "Not ready" : problem ? "Serves, but needs attention" : "Healthy")),
     problem && html("p", { class: "quiet" }, capitalized(problem).replace(/\.?$/, ".")),
-    facts(rows),
+    rows.length > 0 && facts(rows),
+    addresses(node),
   ];
 }

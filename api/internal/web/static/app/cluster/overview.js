@@ -17,7 +17,7 @@ export function overview(cluster) {
     ["Healthy nodes", `${nodes.filter(({ healthy }) => healthy).length} of ${nodes.length}`],
     ["Votes needed", `${majorityOf(voters)} of ${voters}`],
     ["Events", whole(Math.max(0, ...nodes.map(({ seq }) => seq)))],
-    ...(nodes.some(({ archive }) => archive) ? [["Archive", archiveState(cluster)]] : []),
+    ...(nodes.some(({ archive }) => archive) ? [["Archive’s lag", archiveLag(cluster)]] : []),
   ];
   return verdictCard(
     verdict,
@@ -52,7 +52,7 @@ function verdictOn({ leader, nodes }) {
   // A node that is out of Raft names no leader, but a healthy peer has one.
   const isLed = nodes.some((node) => (leader ? node.id === leader && !node.unreachable : node.healthy));
   if (answering < needed) {
-    return { tone: "bad", title: NO_QUORUM, outlook: `Writes are refused. They need ${needed} of the ${voters.length} voters, and ${counted(answering, "answers", "answer")}.` };
+    return { tone: "bad", title: NO_QUORUM, outlook: `Writes need ${needed} of the ${voters.length} voters, and ${counted(answering, "answers", "answer")} here.` };
   }
   if (!isLed) return { tone: "bad", title: "No leader", outlook: "Writes wait until the voters have elected one." };
   if (spare < 0) return { tone: "bad", title: "Too few sound voters", outlook: "Writes may be refused until the problems below are gone." };
@@ -63,15 +63,9 @@ function verdictOn({ leader, nodes }) {
 }
 
 /** Only the leader knows how far the archive lags. @param {Cluster} cluster */
-function archiveState({ leader, nodes }) {
-  const archive = nodes.find(({ id }) => id === leader)?.archive;
-  if (!archive) return "Unknown";
-  if (archive.lag_seconds) return `${roughly(archive.lag_seconds)} behind`;
-  return archive.problem ? "Held up" : "Up to date";
-}
-
-/** @param {number} seconds */
-function roughly(seconds) {
+function archiveLag({ leader, nodes }) {
+  const seconds = nodes.find(({ id }) => id === leader)?.archive?.lag_seconds;
+  if (seconds === undefined) return "Unknown";
   const [size, unit] = seconds < 120 ? [1, "s"] : seconds < 7_200 ? [60, "min"] : [3_600, "h"];
   return `≈${whole(Math.ceil(seconds / size))} ${unit}`;
 }
@@ -83,7 +77,7 @@ function recoveryAdvice(nodes) {
   return html(
     "div",
     { class: "advice" },
-    html("p", {}, `Start ${new Intl.ListFormat("en").format(missing)} again, or mend the network between the nodes. Then nothing is lost.`),
+    html("p", {}, `Start ${new Intl.ListFormat("en").format(missing)} again, or mend the network between the nodes. Then nothing is lost. If only the network is cut, the other side may still take writes.`),
     furthest && html(
       "p",
       { class: "quiet" },

@@ -29,8 +29,7 @@ export function clusterPage({ signal, fail }) {
   if (session.role !== "admin") return adminsOnly("The cluster is for admins", "Sign in to see the nodes, their leader and how far each has come.");
 
   // Not the app's socket: a node that is being repaired refuses one, and a balancer cannot move one off a node that hangs.
-  // The second try lets a balancer turn to another node.
-  const direct = new Cadastre({ url: new URL("../..", import.meta.url), token: session.world.token, attempts: 2 });
+  const direct = new Cadastre({ url: new URL("../..", import.meta.url), token: session.world.token, attempts: 1 });
   const updated = html("p", { class: "quiet" });
   const [summary, cards] = [html("div"), html("div", { class: "nodes" })];
   const heading = html("h2", {}, "Nodes");
@@ -48,9 +47,7 @@ export function clusterPage({ signal, fail }) {
   async function ask(visible) {
     const timeout = AbortSignal.timeout(PATIENCE_MS);
     try {
-      // A node without a leader must still answer, so this read waits for no event.
-      /** @type {Cluster} */
-      const cluster = await direct.request("GET", "/v1/cluster", { query: { min_seq: undefined }, signal: AbortSignal.any([visible, timeout]) });
+      const cluster = await readCluster(direct, AbortSignal.any([visible, timeout]));
       last = { cluster, at: Date.now() };
       draw(overview(cluster), cluster.nodes.map((node) => nodeCard(node, cluster)));
       setText(updated, `Last update at ${clock(last.at)}`);
@@ -75,6 +72,16 @@ export function clusterPage({ signal, fail }) {
   });
   const body = html("div", { class: "cluster" }, summary, heading, cards);
   return { element: html("div", { class: "page" }, html("header", { class: "page-heading" }, html("h1", {}, "Cluster"), updated), body) };
+}
+
+/**
+ * Asks twice at once, so that a balancer tries two nodes and one that hangs does not blind the page.
+ * @param {Cadastre} client @param {AbortSignal} signal @returns {Promise<Cluster>}
+ */
+async function readCluster(client, signal) {
+  // A node without a leader must answer too, so there is no min_seq. A browser would queue two reads of one URL.
+  const reads = [1, 2].map((copy) => client.request("GET", "/v1/cluster", { query: { min_seq: undefined, copy }, signal }));
+  return Promise.any(reads).catch(() => reads[0]);
 }
 
 /** Leaves alone the children that would read the same, which keeps the focus and what has been unfolded. @param {Element} parent @param {Element[]} children */

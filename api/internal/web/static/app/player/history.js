@@ -42,18 +42,20 @@ export function historyCard(poller, id) {
       const { events, next, more } = await session.world.request("GET", "/v1/events", { query, signal: poller.signal });
       return { items: events, next: more ? next : undefined };
     },
-    row: entry,
+    row: (event) => entry(event, id),
   });
   return list.element;
 }
 
-/** @param {Data} event */
-function entry(event) {
+/** @param {Data} event @param {string} id The player whose page this is. */
+function entry(event, id) {
   const { seq, time, key, actor, batch, erased } = event;
   const number = `#${whole(seq)}`;
   const by = actor.startsWith("player:") ? playerLink(actor.slice("player:".length)) : playerText(actor);
+  // A player's call may change others' stats, cities and records.
+  const concerned = event.player ?? event.owner;
   return [
-    rowText(headline(event), moment(time), ["by ", by], batch && ["through ", playerText(batch)], erased && "text erased"),
+    rowText(headline(event), concerned && concerned !== id && ["concerns ", playerLink(concerned)], moment(time), ["by ", by], batch && ["through ", playerText(batch)], erased && "text erased"),
     key ? html("a", { href: mapLink(key, seq), title: "Show the map as it was then" }, number) : html("span", { class: "quiet" }, number),
     foldedJSON("Details", { ...event, leaf: undefined, salt: undefined }),
   ];

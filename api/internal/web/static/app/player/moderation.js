@@ -18,7 +18,7 @@ export function askToBan({ id, banned, ban_reason, banned_until }, poller) {
   const reason = html("textarea", { name: "reason", class: "prose", rows: 3, required: true, maxlength: 1_000 }, ban_reason);
   // Each choice is a fixed time, so that a second try sends what the first did.
   const ends = [
-    ...(banned_until ? [[`As it is, until ${moment(banned_until)}`, banned_until]] : []),
+    ...(banned_until ? [[`Until ${moment(banned_until)}`, banned_until]] : []),
     ["Until it is lifted", ""],
     ...Object.entries(BAN_HOURS).map(([label, hours]) => [label, new Date(Date.now() + hours * HOUR_MS).toISOString()]),
   ];

@@ -47,7 +47,7 @@ export function askToErase({ id }, poller) {
   const name = displayName(id);
   const losses = html("div", { class: "stack losses" }, html("p", { class: "quiet" }, "Counting what goes…"));
   const everything = html("input", { name: "everything", type: "checkbox" });
-  const confirmation = html("input", { name: "confirmation", required: true, autocomplete: "off", autocapitalize: "off" });
+  const confirmation = html("input", { name: "confirmation", required: true, autofocus: true, autocomplete: "off", autocapitalize: "off" });
   lossesOf(id, poller.signal).then(
     (counted) => fill(losses, ...counted),
     (error) => fill(losses, html("p", { class: "problem" }, `Their cities, records, timers and name go, but could not be counted. ${explain(error)}`)),

@@ -6,8 +6,8 @@ import { displayName, noteName, playerLink } from "../names.js";
 import { pageLink } from "../router.js";
 import { session } from "../session.js";
 import { button } from "../states.js";
-import { askToErase, exportButton } from "./privacy.js";
 import { askToBan, askToLiftBan, askToRename, askToRevoke } from "./moderation.js";
+import { askToErase, exportButton } from "./privacy.js";
 import { countOf, isBlank, MOST_COUNTED, nullIfNotFound, playerPath, readPlayer } from "./reads.js";
 /** @import { Player } from "../../client.js" */
 /** @import { Child } from "../dom.js" */

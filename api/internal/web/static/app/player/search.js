@@ -31,6 +31,7 @@ export function searchContent(poller, wanted) {
     history.replaceState(null, "", pageLink("player", "", { q: input.value.trim() }));
     results.restart();
   });
+  input.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && results.element.querySelector("a")?.click());
   return [
     html("header", { class: "page-heading" }, html("h1", {}, "Players"), session.player && html("a", { href: pageLink("player", session.player) }, "Your page")),
     html("div", { class: "stack player-search" }, html("label", { role: "search" }, icon("search"), input), results.element),
