@@ -41,7 +41,9 @@ func TestALiveMapsCardsStayCurrent(t *testing.T) {
 	page.sees(".tooltip", "Held by Boris")
 
 	w.node.Kill()
+	page.sees("#outage", "") // It moves the buttons down.
 	page.click(".toolbar button", "Zoom out")
+	page.shows(country)
 	page.click(".toolbar button", "Go east")
 	page.shows("Map_2,2_5,3")
 	page.sees(".place h1", "Country 5, 3")
