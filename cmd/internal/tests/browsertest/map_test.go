@@ -75,7 +75,8 @@ func TestAGuestsCityAppearsInASecondTab(t *testing.T) {
 	player.sees(".holdings", "Oakford")
 	near.sees(cell(spot), "Oakford")
 	far.sees(cell(region), "39,999 free")
-	far.sees(".activity", "Oakford")
+	far.sees("#account", "Guest") // Its page starts afresh then.
+	far.sees("#connection", "Live")
 
 	player.click("#city button", "Edit")
 	player.write("name", "Elmford")
@@ -83,6 +84,7 @@ func TestAGuestsCityAppearsInASecondTab(t *testing.T) {
 	player.click("dialog button", "Save")
 	player.sees("#city", "12345678901234567890123")
 	near.sees(cell(spot), "Elmford")
+	far.sees(".activity", "Elmford")
 
 	player.do(chromedp.Reload())
 	player.click("#city button", "Abandon")
