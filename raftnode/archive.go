@@ -27,7 +27,7 @@ type ArchiveStatus struct {
 	// ArchivedSeq is the last event of the sealed segments, and OldestLocalSeq the first that the node holds itself.
 	ArchivedSeq    world.Seq `json:"archived_seq"`
 	OldestLocalSeq world.Seq `json:"oldest_local_seq"`
-	// LagSeconds is for how long the archive has lacked events. Only the leader knows it.
+	// LagSeconds is how long ago the archive was last seen to have every event. Only the leader knows it.
 	LagSeconds float64 `json:"lag_seconds,omitzero"`
 	Problem    string  `json:"problem,omitzero"`
 }
@@ -83,7 +83,7 @@ func (n *Node) archiveMetrics() []prometheus.Collector {
 	return []prometheus.Collector{
 		gauge("archived_seq", "The last event of the archive's sealed segments.", of(func(s archiver.Status) uint64 { return uint64(s.ArchivedSeq) })),
 		gauge("oldest_local_seq", "The oldest event that this node holds itself.", of(func(s archiver.Status) uint64 { return uint64(s.OldestLocalSeq) })),
-		gauge("archive_lag_seconds", "For how long the archive has lacked events; 0 except on the leader.", of(func(s archiver.Status) uint64 { return uint64(s.LagSeconds) })),
+		gauge("archive_lag_seconds", "How long ago the archive was last seen to have every event; 0 except on the leader.", of(func(s archiver.Status) uint64 { return uint64(s.LagSeconds) })),
 		gauge("archive_failing", "1 while this node cannot write to the archive, or read back what it is to drop.", of(func(s archiver.Status) uint64 { return bit(s.Problem != "") })),
 	}
 }

@@ -50,7 +50,7 @@ type ArchiveStatus struct {
 	// ArchivedSeq is the last event of the sealed segments, and OldestLocalSeq the first that the node holds itself.
 	ArchivedSeq    uint64 `json:"archived_seq"`
 	OldestLocalSeq uint64 `json:"oldest_local_seq"`
-	// LagSeconds is for how long the archive has lacked events. Only the leader knows it.
+	// LagSeconds is how long ago the archive was last seen to have every event. Only the leader knows it.
 	LagSeconds float64 `json:"lag_seconds,omitzero"`
 	Problem    string  `json:"problem,omitzero"`
 }

@@ -158,11 +158,15 @@ func (o objects) upload(ctx context.Context, d *draft, prefix string) (piece, er
 	d.Folder = prefix + inName(d.First) + "-" + hashInName(object) + "/"
 	hasText := slices.ContainsFunc(d.Leaves, func(b leafBlock) bool { return b.HasText }) ||
 		slices.ContainsFunc(d.texts, func(texts []text) bool { return len(texts) > 0 })
+	put := o.put
+	if d.Filter != nil { // A segment that has been recorded is never written again.
+		put = o.putAndCompare
+	}
 	if hasText {
-		err = o.put(ctx, textName(d.Folder, 0, d.erasedThrough), encodeTexts(d.texts))
+		err = put(ctx, textName(d.Folder, 0, d.erasedThrough), encodeTexts(d.texts))
 	}
 	if err == nil {
-		err = o.put(ctx, d.object(), append(object, d.body...))
+		err = put(ctx, d.object(), append(object, d.body...))
 	}
 	return d.piece, err
 }

@@ -64,7 +64,14 @@ func (a *Archive) Lead(ctx context.Context, cluster Cluster, term uint64, segmen
 	var jobs sync.WaitGroup
 	jobs.Go(func() { l.repeat(ctx, "writing events", l.writeEvents) })
 	jobs.Go(func() { l.repeat(ctx, "erasing and saving the views", (&keeper{leader: l}).round) })
+	jobs.Go(func() { l.repeat(ctx, "looking for erasures of earlier epochs", (&inheritance{leader: l}).round) })
 	jobs.Wait()
+}
+
+func (l *leader) hasBegun() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tip != nil
 }
 
 func (l *leader) repeat(ctx context.Context, job string, round func(context.Context) error) {
@@ -100,9 +107,11 @@ func (l *leader) writeEvents(ctx context.Context) error {
 	if !tipDue && !tidyDue && l.nextSegmentEnd() > newest {
 		return nil
 	}
-	err := l.objects.claim(ctx, l.own)
-	if err == nil && l.tip == nil {
+	var err error
+	if l.tip == nil {
 		err = l.begin(ctx)
+	} else {
+		err = l.objects.checkClaim(ctx, l.own)
 	}
 	for err == nil && l.nextSegmentEnd() <= newest && time.Since(began) < l.interval/2 {
 		err = l.seal(ctx)
@@ -118,10 +127,8 @@ func (l *leader) writeEvents(ctx context.Context) error {
 
 // begin takes up the tip of the leader before. After a rotation of the secret it starts a new one.
 func (l *leader) begin(ctx context.Context) error {
-	if last := l.lastSegment(); last != nil { // This may be another store than the one that holds the segments.
-		if _, _, err := l.objects.readHeader(ctx, last); err != nil {
-			return err
-		}
+	if err := l.objects.claim(ctx, l.own, l.lastSegment()); err != nil {
+		return err
 	}
 	found, err := l.objects.newestTip(ctx, l.own.Epoch, l.cluster.Key())
 	if err != nil && !errors.Is(err, errUnsigned) {
@@ -245,8 +252,10 @@ func (l *leader) tidy(ctx context.Context, folders ...string) error {
 		}
 	}
 	newestTip := tipName(l.own.Epoch, l.term, l.tips)
+	// A segment that is yet to be sealed may get the name of a leftover, and a deletion may arrive late.
+	unsealed := l.own.Epoch + segmentsFolder + inName(l.Sealed()+1)
 	return l.objects.delete(ctx, slices.DeleteFunc(names, func(name string) bool {
-		return inUse[folderOf(name)] || strings.Contains(name, tipsFolder) && name >= newestTip
+		return inUse[folderOf(name)] || strings.Contains(name, tipsFolder) && name >= newestTip || strings.Contains(name, segmentsFolder) && name >= unsealed
 	})...)
 }
 

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,17 @@ func (o objects) get(ctx context.Context, name string, offset, length int64) (co
 
 func (o objects) put(ctx context.Context, name string, content []byte) error {
 	return o.ask(ctx, bulkTimeout, "write", name, func(ctx context.Context) error { return o.store.Put(ctx, name, content) })
+}
+
+func (o objects) putAndCompare(ctx context.Context, name string, content []byte) error {
+	if err := o.put(ctx, name, content); err != nil {
+		return err
+	}
+	stored, err := o.get(ctx, name, 0, int64(len(content)))
+	if err == nil && !bytes.Equal(stored, content) {
+		err = altered(name, "it is not what was just written")
+	}
+	return err
 }
 
 // list returns the names under a prefix, in order.

@@ -133,7 +133,7 @@ func (r reading) find(in textBlock, wanted text) (string, error) {
 	case r.erasures.cover(wanted.owner, wanted.seq, Newest):
 		return "", world.Reject(world.Unavailable, "the text of event %d was erased from the archive while the history was being read; ask again", wanted.seq)
 	}
-	return "", altered(in.object, "it lacks text of event %d, and this node knows no erasure that covers it", wanted.seq)
+	return "", altered(in.object, "it lacks text of event %d, and this node knows no later erasure of %q; if an earlier cluster erased them, erase them here too", wanted.seq, wanted.owner)
 }
 
 func errNoSegment(seq world.Seq) error {

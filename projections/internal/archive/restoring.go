@@ -49,9 +49,13 @@ func (a *Archive) Source(ctx context.Context, epoch string, key []byte, earlyEno
 	if err := s.readLaterErasures(ctx, epochs[at+1:]); err != nil {
 		return nil, err
 	}
+	// A later epoch deletes these views when it erases, which it may be doing just now.
+	present, err := a.objects.list(ctx, bulkTimeout, epochs[at].Epoch+viewsFolder)
+	if err != nil {
+		return nil, err
+	}
 	for _, views := range s.tip.Views {
-		// A later epoch's erasure deletes the views of the earlier ones.
-		if views.Seq <= s.tip.Seq && earlyEnough(views.Seq, world.Time(views.Time)) && len(s.LaterErasures) == 0 {
+		if views.Seq <= s.tip.Seq && earlyEnough(views.Seq, world.Time(views.Time)) && len(s.LaterErasures) == 0 && slices.Contains(present, views.Last) {
 			s.views = views
 		}
 	}
@@ -67,22 +71,12 @@ func listEpochs(epochs []world.Identity) (list string) {
 
 func (s *Source) readLaterErasures(ctx context.Context, later []world.Identity) error {
 	for _, epoch := range later {
-		names, err := s.from.objects.list(ctx, bulkTimeout, epoch.Epoch+erasuresFolder)
+		players, err := s.from.objects.erasedBy(ctx, epoch.Epoch)
 		if err != nil {
 			return err
 		}
-		for _, name := range names {
-			var erased map[world.PlayerID]bool
-			content, err := s.from.objects.get(ctx, name, 0, toTheEnd)
-			if err != nil {
-				return err
-			}
-			if err := json.Unmarshal(content, &erased); err != nil {
-				return altered(name, "%v", err)
-			}
-			for player, everything := range erased {
-				s.LaterErasures[player] = s.LaterErasures[player] || everything
-			}
+		for player, e := range players {
+			s.LaterErasures[player] = s.LaterErasures[player] || e.Everything
 		}
 	}
 	return nil

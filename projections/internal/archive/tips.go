@@ -7,9 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"strings"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -88,31 +85,4 @@ func (o objects) newestTip(ctx context.Context, epoch string, key []byte) (*tip,
 		return nil, altered(name, "it is not of this epoch")
 	}
 	return t, nil
-}
-
-// epochs returns those that have used the archive, in order. The name of an object says all: epochs/NUMBER-WORLD-EPOCH.
-func (o objects) epochs(ctx context.Context) (all []world.Identity, _ error) {
-	names, err := o.list(ctx, readTimeout, epochsFolder)
-	for _, name := range names {
-		if parts := strings.Split(path.Base(name), "-"); len(parts) == 3 {
-			all = append(all, world.Identity{ID: parts[1], Epoch: parts[2]})
-		}
-	}
-	return all, err
-}
-
-// claim has an epoch take the archive over, unless it has done so before. It refuses if another has since.
-func (o objects) claim(ctx context.Context, own world.Identity) error {
-	all, err := o.epochs(ctx)
-	switch {
-	case err != nil:
-		return err
-	case len(all) > 0 && all[0].ID != own.ID:
-		return fmt.Errorf("the archive is that of another world, %s: give each world a place of its own", all[0].ID)
-	case !slices.Contains(all, own):
-		return o.put(ctx, epochsFolder+inName(uint64(len(all)+1))+"-"+own.ID+"-"+own.Epoch, []byte("\n"))
-	case all[len(all)-1] != own:
-		return fmt.Errorf("this cluster has stopped archiving: a restored world, in the epoch %s, has taken the archive over", all[len(all)-1].Epoch)
-	}
-	return nil
 }

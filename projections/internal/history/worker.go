@@ -73,8 +73,10 @@ func (w *Worker) Stop() {
 // repeat goes on after a failure: the log and the views are sound without this work.
 func (w *Worker) repeat(ctx context.Context, job func(context.Context) error, pause func(context.Context)) {
 	defer w.onDiskPanic()
+	var logged time.Time // Each waiting reader has it try again, so failures can be many.
 	for ; ctx.Err() == nil; pause(ctx) {
-		if err := job(ctx); err != nil && ctx.Err() == nil {
+		if err := job(ctx); err != nil && ctx.Err() == nil && time.Since(logged) >= time.Minute {
+			logged = time.Now()
 			w.jobs.Logger.Error("the history index cannot go on, and will try again", "error", err)
 		}
 	}

@@ -44,7 +44,7 @@ func Open(address string) (l Location, err error) {
 	known, folder := []string{"epoch"}, path.Clean("/"+parsed.Path)
 	switch {
 	case parsed.Scheme == "file" && parsed.Opaque == "" && cmp.Or(parsed.Host, "localhost") == "localhost" && folder != "/":
-		parsed.Host, l.Store = "", directory(localPath(folder))
+		parsed.Host, l.Store = "", withDeadlines(directory(localPath(folder)))
 	case parsed.Scheme == "file":
 		return l, fmt.Errorf("the archive's address %q needs three slashes and a whole path, as in file:///var/lib/archive", address)
 	case parsed.Scheme == "s3" && parsed.Host != "":

@@ -65,6 +65,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if options.Until != nil {
 		reportCut(*options.Until, &restored)
 	}
+	reportRedone(&restored)
 	needed, err := secretNeeded(c.Data)
 	if err != nil {
 		return err
@@ -135,7 +136,7 @@ func withoutEpoch(address string) string {
 	return parsed.String()
 }
 
-// reportCut says why the restore stopped where it did, and what it took over from past that point.
+// reportCut says why the restore stopped where it did.
 func reportCut(until projections.Moment, r *raftnode.Restored) {
 	switch {
 	case r.Unsure:
@@ -146,6 +147,10 @@ func reportCut(until projections.Moment, r *raftnode.Restored) {
 	if r.End > r.Last.Seq {
 		fmt.Printf("The backup goes on to event %d.\n", r.End)
 	}
+}
+
+// reportRedone says what the restore took over from past its last event.
+func reportRedone(r *raftnode.Restored) {
 	if len(r.Erased) > 0 {
 		fmt.Printf("Erased again, without a call of on_erase: %s.\n", listed(r.Erased))
 	}
