@@ -77,6 +77,8 @@ type EventFilter struct {
 	Collection string
 	Record     string
 	Batch      string // the runs of this batch, and the events that they caused
+	// Reverse has [Client.Events] go from the newest down, or from the one before After. A stream refuses it.
+	Reverse bool
 }
 
 // Events yields the matching events in order, page by page, up to the newest. An error ends it.
@@ -87,10 +89,14 @@ func (c *Client) Events(ctx context.Context, filter EventFilter, options ...Call
 }
 
 func (f EventFilter) query() url.Values {
-	return queryOf(map[string]string{
+	query := queryOf(map[string]string{
 		"after": strconv.FormatUint(f.After, 10), "key": f.Key, "player": f.Player, "type": f.Type,
 		"collection": f.Collection, "record": f.Record, "batch": f.Batch,
 	})
+	if f.Reverse {
+		query.Set("reverse", "true")
+	}
+	return query
 }
 
 type eventsPage struct {

@@ -82,6 +82,11 @@ func (c *Client) Records(ctx context.Context, collection string, filter RecordFi
 	return itemsOf[recordsPage](ctx, c, listing{route("/v1/records/%s", collection), query, filter.Limit, options})
 }
 
+// RecordsOf yields a player's records in all collections, page by page. It is for that player and staff. An error ends it.
+func (c *Client) RecordsOf(ctx context.Context, player string, options ...CallOption) iter.Seq2[Record, error] {
+	return itemsOf[recordsPage](ctx, c, listing{path: route("/v1/players/%s/records", player), query: url.Values{}, options: options})
+}
+
 type recordsPage struct {
 	Records []Record
 	Next    string

@@ -92,6 +92,10 @@ func TestAListGoesOnPastAFullPage(t *testing.T) {
 		must(admin.PutRecord(ctx, "notes", keys[i], client.Put{Data: object{"saga": strings.Repeat("a", 62<<10)}, Owner: new("ada")}))
 	}
 	want(t, keysOf(all(login(t, admin, "ada").Records(ctx, "notes", client.RecordFilter{}))), fmt.Sprint(keys))
+	want(t, keysOf(all(admin.RecordsOf(ctx, "ada"))), fmt.Sprint(keys))
+	forwards, backwards := all(admin.Events(ctx, client.EventFilter{})), all(admin.Events(ctx, client.EventFilter{Reverse: true}))
+	slices.Reverse(backwards)
+	want(t, slices.EqualFunc(forwards, backwards, func(a, b client.Event) bool { return a.Seq == b.Seq }), true)
 	slices.Reverse(keys)
 	want(t, keysOf(all(admin.Records(ctx, "notes", client.RecordFilter{Reverse: true, Owner: "ada", Limit: 20}))), fmt.Sprint(keys[:20]))
 }
