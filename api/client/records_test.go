@@ -95,7 +95,7 @@ func TestAListGoesOnPastAFullPage(t *testing.T) {
 	want(t, keysOf(all(admin.RecordsOf(ctx, "ada"))), fmt.Sprint(keys))
 	forwards, backwards := all(admin.Events(ctx, client.EventFilter{})), all(admin.Events(ctx, client.EventFilter{Reverse: true}))
 	slices.Reverse(backwards)
-	want(t, slices.EqualFunc(forwards, backwards, func(a, b client.Event) bool { return a.Seq == b.Seq }), true)
+	want(t, slices.EqualFunc(forwards, backwards, func(a, b client.Event) bool { return a.Seq == b.Seq }), "true")
 	slices.Reverse(keys)
 	want(t, keysOf(all(admin.Records(ctx, "notes", client.RecordFilter{Reverse: true, Owner: "ada", Limit: 20}))), fmt.Sprint(keys[:20]))
 }

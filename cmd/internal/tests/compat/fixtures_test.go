@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/cadastre/cmd/internal/tests/harness"
 	"example.com/cadastre/eventlog/world"
@@ -73,25 +72,10 @@ func tryFixture(t *testing.T, dir string) {
 		node.Stop()
 		want.checkDigest(t, harness.Run(t, "rebuild", "--data", node.Dir).OK(t))
 	})
-	t.Run("archive", func(t *testing.T) {
-		archive, node := harness.NewArchive(t), unpack(t, dir)
-		node.Args, node.Env = archive.Flags("64"), archive.Env
-		want.checkViews(t, node.Start())
-		before := pastAnswers(t, node, want.Digest.Seq)
-		filler := `{"commands":[` + strings.Repeat(`{"op":"stats","player":"filler","deltas":{"score":1}},`, 9) + `{"op":"stats","player":"filler","deltas":{"score":-9}}]}`
-		harness.Until(t, "the fixture's events have left the node", func() bool {
-			ask(t, node, want.Token, "POST", "/v1/commands", filler)
-			time.Sleep(20 * time.Millisecond)
-			return metric(t, node, "oldest_local_seq") > float64(want.Digest.Seq)
-		})
-		node.Stop() // so that nothing is in its cache
-		for path, after := range pastAnswers(t, node.Start(), want.Digest.Seq) {
-			if after != before[path] {
-				t.Fatalf("for %s the archive gives\n%s\nand the node gave\n%s", path, after, before[path])
-			}
-		}
-		want.checkLifeGoesOn(t, node, history)
-	})
+	t.Run("new archive", func(t *testing.T) { want.tryNewArchive(t, dir) })
+	if _, err := os.Stat(filepath.Join(dir, archivedFile)); err == nil { // The first format had no archive.
+		t.Run("its archive", func(t *testing.T) { want.tryItsArchive(t, dir) })
+	}
 	t.Run("backup", func(t *testing.T) {
 		node := harness.NewNode(t, "n1")
 		harness.Run(t, "restore", filepath.Join(dir, backupFile), "--data", node.Dir).OK(t)
@@ -107,30 +91,18 @@ func tryFixture(t *testing.T, dir string) {
 	})
 }
 
-// pastAnswers returns, by path, views, events and proofs from before the given event.
-func pastAnswers(t *testing.T, node *harness.Node, end int) map[string]string {
-	answers := map[string]string{}
-	for at := 1; at < end; at += 3 {
-		for _, path := range []string{"/v1/maps/Map_0,0_0,0?at=%d", "/v1/stats?at=%d", "/v1/events?limit=1&after=%d", "/v1/proofs/inclusion?seq=1&size=%d"} {
-			path = fmt.Sprintf(path, at)
-			members := decode[map[string]any](t, read(t, node, path))
-			if strings.HasPrefix(path, "/v1/events") {
-				delete(members, "seq") // the newest event
-			}
-			answers[path] = fmt.Sprint(members)
-		}
-	}
-	return answers
-}
-
 // unpack prepares a node on a copy of a fixture's data directory.
 func unpack(t *testing.T, dir string) *harness.Node {
-	archive, err := zip.OpenReader(filepath.Join(dir, dataFile))
-	must(t, err)
-	defer archive.Close()
 	node := harness.NewNode(t, "n1")
-	must(t, os.CopyFS(node.Dir, archive))
+	unzip(t, filepath.Join(dir, dataFile), node.Dir)
 	return node
+}
+
+func unzip(t *testing.T, file, dir string) {
+	packed, err := zip.OpenReader(file)
+	must(t, err)
+	defer packed.Close()
+	must(t, os.CopyFS(dir, packed))
 }
 
 func (want expected) checkViews(t *testing.T, node *harness.Node) {

@@ -17,12 +17,13 @@ import (
 
 var record = flag.Int("record", 0, "write the fixture of this `number` with the present build")
 
-// The files of a fixture. All are of one moment of one world.
+// The files of a fixture. All are of one moment of one world, but for the last.
 const (
 	dataFile     = "data.zip"
 	backupFile   = "world.backup"
 	historyFile  = "history.jsonl"
 	expectedFile = "expected.json"
+	archivedFile = "archived.zip" // a data directory and its archive, some events later
 )
 
 // expected is what the build that wrote a fixture said of it.
@@ -83,12 +84,13 @@ func TestRecord(t *testing.T) {
 	node.Run("audit", "export", filepath.Join(dir, historyFile)).OK(t)
 	node.Kill()
 
-	var data, text bytes.Buffer
-	archive, encoder := zip.NewWriter(&data), json.NewEncoder(&text)
+	pack(t, node.Dir, filepath.Join(dir, dataFile))
+	want.recordArchive(t, dir)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", " ")
-	must(t, errors.Join(archive.AddFS(os.DirFS(node.Dir)), archive.Close(), encoder.Encode(want)))
-	must(t, os.WriteFile(filepath.Join(dir, dataFile), data.Bytes(), 0o644))
+	must(t, encoder.Encode(want))
 	must(t, os.WriteFile(filepath.Join(dir, expectedFile), text.Bytes(), 0o644))
 
 	if missing := kindsMissing(t, dir); len(missing) > 0 {
@@ -98,6 +100,13 @@ func TestRecord(t *testing.T) {
 		kept := fmt.Sprintf("testdata/fixtures/%03d", *record)
 		must(t, errors.Join(os.RemoveAll(kept), os.CopyFS(kept, os.DirFS(dir))))
 	}
+}
+
+func pack(t *testing.T, dir, file string) {
+	var packed bytes.Buffer
+	writer := zip.NewWriter(&packed)
+	must(t, errors.Join(writer.AddFS(os.DirFS(dir)), writer.Close()))
+	must(t, os.WriteFile(file, packed.Bytes(), 0o644))
 }
 
 // serveAfterARotation starts a world that was founded under another secret than harness.Secret.
