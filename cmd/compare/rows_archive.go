@@ -47,7 +47,10 @@ func (l *lab) archiveRow(ctx context.Context) error {
 	var disks, joins []float64
 	for stage := 1; stage <= archiveStages && err == nil; stage++ {
 		if stage > 1 {
+			l.turn = "later stages"
+			finish := l.profile(ctx, a.cluster, l.Duration)
 			_, err = a.report(ctx, l.Archived/archiveStages)
+			err = errors.Join(err, finish())
 		}
 		disk, diskErr := a.gauge(ctx, a.nodes[0], "cadastre_disk_state_bytes")
 		disks, err = append(disks, float64(disk)/(1<<20)), errors.Join(err, diskErr)

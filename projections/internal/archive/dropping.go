@@ -28,7 +28,7 @@ func (a *Archive) DropOld(ctx context.Context, keep world.Seq, allowed func() bo
 			return err
 		}
 	}
-	return a.sweep(ctx)
+	return a.sweep(ctx, keep)
 }
 
 func (a *Archive) verifyAndDrop(ctx context.Context, segments []piece, allowed func() bool) error {
@@ -122,10 +122,11 @@ func (a *Archive) drop(segments []piece) error {
 	return nil
 }
 
-// sweep deletes the rows of the local index that no reader uses any more.
-func (a *Archive) sweep(ctx context.Context) error {
+// sweep deletes the rows of the local index that no reader uses any more. It reads all
+// of that index, so it waits until there are as many events to sweep as the node keeps.
+func (a *Archive) sweep(ctx context.Context, keep world.Seq) error {
 	swept, err := cursor(a.host.DB, sweptKey)
-	if err != nil || swept == a.Dropped() {
+	if err != nil || a.Dropped()-swept < max(keep, 1) {
 		return err
 	}
 	w := history.NewWriter(a.host.DB, a.host.DB)

@@ -18,7 +18,7 @@ const maxBlockBytes = 512 << 20
 
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<20)) // it fails only for bad options
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<20)) // it fails only for bad options
 		return e
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {

@@ -125,3 +125,14 @@ func OnDiskPanic(fatal func(error)) {
 	}
 	panic(raised)
 }
+
+// DiskBytes is the room that a database's tables and journals take. Pebble's own sum also has
+// counts of files that come and go, which can fall below zero and wrap.
+func DiskBytes(db *pebble.DB) uint64 {
+	m := db.Metrics()
+	bytes := m.WAL.PhysicalSize + m.WAL.ObsoletePhysicalSize + m.Table.ZombieSize
+	for _, level := range m.Levels {
+		bytes += uint64(level.Size)
+	}
+	return bytes
+}

@@ -205,7 +205,7 @@ func (s *Storage) DiskBytes() (state, log uint64) {
 		return 0, 0
 	}
 	defer store.Release()
-	return store.DB().Metrics().DiskSpaceUsage(), s.Log.DiskBytes()
+	return datadir.DiskBytes(store.DB()), s.Log.DiskBytes()
 }
 
 // NoteCut records that the log has been cut to the last snapshot.

@@ -153,7 +153,7 @@ func (l *Log) WrittenBytes() uint64 { return l.written.Load() }
 func (l *Log) DiskBytes() uint64 {
 	l.replacing.RLock()
 	defer l.replacing.RUnlock()
-	return l.db.Metrics().DiskSpaceUsage()
+	return datadir.DiskBytes(l.db)
 }
 
 // GetLog implements raft.LogStore. Raft compares ErrLogNotFound with ==, so it
