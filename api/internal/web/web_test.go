@@ -40,7 +40,7 @@ func TestEveryFileHasATypeThePolicyAndItsOwnETag(t *testing.T) {
 // The API mounts only these paths, and the policy allows no other host.
 func TestThePageReachesEveryFileAndNothingElse(t *testing.T) {
 	files := Handler().(site)
-	reference := regexp.MustCompile(`(?m)^import .* from "(.+)";$|<(?:link|script|img) [^>]*(?:href|src)="([^"]+)"`)
+	reference := regexp.MustCompile(`(?m)^(?:import|export) .* from "(.+)";$|<(?:link|script|img) [^>]*(?:href|src)="([^"]+)"`)
 	reached := map[string]bool{}
 	var visit func(url string)
 	visit = func(url string) {

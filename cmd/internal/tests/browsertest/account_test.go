@@ -17,6 +17,7 @@ func (p *tab) asAdmin(method, path, body string) {
 }
 
 func TestEveryTabKnowsWhoIsPlaying(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"writes_per_second":0}`)
 	w.written(w.admin.SetName(t.Context(), "bo", "Bo"))
 	other, page := visitor.open(w.page(spot)), visitor.open(w.page(spot))
@@ -56,6 +57,7 @@ func TestEveryTabKnowsWhoIsPlaying(t *testing.T) {
 }
 
 func TestAGuestIsToldOfABanAndOfTheEndOfGuests(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"writes_per_second":0}`)
 	page := visitor.open(w.page(spot))
 	page.found("Oakford")
@@ -83,6 +85,7 @@ func TestAGuestIsToldOfABanAndOfTheEndOfGuests(t *testing.T) {
 }
 
 func TestALinkSurvivesSigningIn(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	founded := w.place(spot, "ada", "Oakford")
 	w.rename(spot, "Elmford")

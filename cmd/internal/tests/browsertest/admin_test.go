@@ -44,6 +44,7 @@ func (p *tab) seesRows(list string, count int) {
 }
 
 func TestAnAdminMendsTimersAndPausesTheWorld(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	w.deploy("arrive", `fail("a slip")`)
 	w.deploy("harvest", `return None`)

@@ -28,6 +28,7 @@ const clientSettings = `{
 }`
 
 func TestTheClientInNode(t *testing.T) {
+	t.Parallel()
 	node := require(t, "node")
 	for _, suite := range []string{"client.test.js", "tracker.test.js", "model.test.js", "accounts.test.js", "socket.test.js"} {
 		t.Run(suite, func(t *testing.T) {
@@ -51,6 +52,7 @@ func TestTheClientInNode(t *testing.T) {
 
 // The game is served from another origin, as a real one is, and so this covers CORS too.
 func TestAGameCountsALostReplyOnceAcrossAReload(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(serveGame(t))
 
@@ -87,6 +89,7 @@ func TestAGameCountsALostReplyOnceAcrossAReload(t *testing.T) {
 
 // A browser rewrites the paths that it is given, and asks before it sends a condition to another origin.
 func TestAGameKeepsRecordsUnderAnyKey(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"writes_per_second":0,"collections":{"notes":{"player_writes":true}}}`)
 	page := visitor.open(serveGame(t))
 	keys := []string{" a+b ", "../../x", "./a", "/", "50%", "a%2Fb", "a/b", "a?b#c", `a\b`, "城/🏰"} // in order

@@ -15,6 +15,7 @@ import (
 func nodeCard(node *harness.Node) string { return fmt.Sprintf(`.node[data-node=%q]`, node.ID) }
 
 func TestTheClusterPageHelpsWithoutItsNodeAndWithoutAQuorum(t *testing.T) {
+	t.Parallel()
 	visitor := newBrowser(t)
 	nodes := harness.Cluster(t, 3, "--archive", "file://"+t.TempDir())
 	behind, own, other := nodes[2], nodes[0], nodes[1]
@@ -60,6 +61,7 @@ func TestTheClusterPageHelpsWithoutItsNodeAndWithoutAQuorum(t *testing.T) {
 }
 
 func TestTheClusterPageGoesOnBehindNginxWhileItsNodeDies(t *testing.T) {
+	t.Parallel()
 	visitor := newBrowser(t)
 	nodes := harness.Cluster(t, 3, "--trusted-proxies", "127.0.0.1")
 	url, _ := harness.Nginx(t, nodes[0].HTTP, nodes[1].HTTP, nodes[2].HTTP)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestALiveMapsCardsStayCurrent(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	far := func(index int) string { return fmt.Sprintf("Map_0,0_0,0_%d,0", index) }
 	for index := range 10 {
@@ -56,6 +57,7 @@ func TestALiveMapsCardsStayCurrent(t *testing.T) {
 }
 
 func TestAPlaceIsFoundAsPeopleWriteItOnAPhone(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(w.url)
 	page.do(chromedp.EmulateViewport(390, 844))

@@ -91,6 +91,7 @@ func (p *tab) hasSeen(names string) {
 }
 
 func TestABareEventSourceThatDropsBeforeItsFirstEventMissesNothing(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	g, page := newGateway(t, w), openGame(t, visitor)
 	page.until(`new EventSource(%q).onmessage = ({ data }) => names.push(JSON.parse(data).name)`, g.URL+"/v1/maps/Map/stream")
@@ -101,6 +102,7 @@ func TestABareEventSourceThatDropsBeforeItsFirstEventMissesNothing(t *testing.T)
 }
 
 func TestAnEventSourceUsedAsTheManualSaysMissesNothing(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"anonymous_reads":false}`)
 	manual, err := os.ReadFile("../../../../docs/maps.md")
 	if err != nil {

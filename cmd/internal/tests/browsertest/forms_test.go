@@ -11,6 +11,7 @@ func (p *tab) stored(path string) string {
 }
 
 func TestAFormsWriteHappensOnceAndItsOutcomeIsShown(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"max_cities_per_player":5,"writes_per_second":0}`)
 	for _, key := range []string{"Map_1,1", "Map_3,3", "Map_5,5", "Map_7,7"} { // "Anywhere" has a choice.
 		w.place(key, "bo", "Other")
@@ -61,6 +62,7 @@ func TestAFormsWriteHappensOnceAndItsOutcomeIsShown(t *testing.T) {
 }
 
 func TestAFormKeepsWhatWasTypedOrSaysWhyNot(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"writes_per_second":0}`)
 	page := visitor.open(w.page(spot))
 	page.click("#found", "")

@@ -3,6 +3,7 @@ package browsertest
 import "testing"
 
 func TestTheAppWorksWhereCitiesAndStatsAreHidden(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"stats":{"gems":{"private":true,"leaderboard":true},"fame":{"leaderboard":true}}}`)
 	const rivals = "Map_2,2_4,3_1,1"
 	w.place(rivals, "bo", "Rivalton")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestASpotsHistoryIsWholeAndSaysWhoActed(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	const other = "Map_2,2_4,3_7,9"
 	w.written(w.admin.SetName(t.Context(), "dee", "Deirdre"))
@@ -53,6 +54,7 @@ func TestASpotsHistoryIsWholeAndSaysWhoActed(t *testing.T) {
 }
 
 func TestErasedTextLeavesAnOpenMap(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	w.written(w.admin.SetName(t.Context(), "dee", "Deirdre"))
 	token := w.token("auditor")

@@ -18,6 +18,7 @@ const (
 )
 
 func TestZoomByClickWheelKeysAndBreadcrumb(t *testing.T) {
+	t.Parallel()
 	visitor, w := startBrowser(t), newWorld(t, `{}`)
 	w.place(spot, "ada", "Oakford")
 	page := visitor.open(w.url)
@@ -61,6 +62,7 @@ func TestZoomByClickWheelKeysAndBreadcrumb(t *testing.T) {
 }
 
 func TestAGuestsCityAppearsInASecondTab(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	near, far := visitor.open(w.page(country)), visitor.open(w.page("Map"))
 	near.sees("#connection", "Live")
@@ -94,6 +96,7 @@ func TestAGuestsCityAppearsInASecondTab(t *testing.T) {
 }
 
 func TestAGuestIsToldWhenSomeoneWasFaster(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(w.page(spot))
 	page.click("#found", "")
@@ -120,6 +123,7 @@ func TestAGuestIsToldWhenSomeoneWasFaster(t *testing.T) {
 }
 
 func TestTheMapSurvivesARestart(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	w.place(country, "ada", "Before")
 	page := visitor.open(w.page(country))
@@ -144,6 +148,7 @@ func TestTheMapSurvivesARestart(t *testing.T) {
 
 // The page has seen events that the restored world never reaches, and must not wait for them.
 func TestTheMapFollowsARestore(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	w.place(country, "ada", "Kept")
 	backup := filepath.Join(t.TempDir(), "backup")
@@ -165,6 +170,7 @@ func TestTheMapFollowsARestore(t *testing.T) {
 }
 
 func TestPlayersTextStaysText(t *testing.T) {
+	t.Parallel()
 	const markup = `<img src=x onerror=alert(1)>`
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(w.page(spot))
@@ -197,6 +203,7 @@ func TestPlayersTextStaysText(t *testing.T) {
 }
 
 func TestAnotherGridOnAPhone(t *testing.T) {
+	t.Parallel()
 	visitor := newBrowser(t)
 	w := newWorld(t, `{"grid": {"regions": [1, 1], "countries": [7, 3], "cities": [2, 1]}, "anonymous_reads": false}`)
 	w.place("Map_0,0_6,2", "ada", "West End")
@@ -223,6 +230,7 @@ func (p *tab) fitsItsWidth() {
 }
 
 func TestAnAuditorReadsAndPlaysBackTheHistory(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	founded := w.place(spot, "ada", "Oakford")
 	w.rename(spot, "Elmford")

@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheThemeIsRemembered(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(w.url)
 	const background = `getComputedStyle(document.documentElement).backgroundColor`
@@ -20,6 +21,7 @@ func TestTheThemeIsRemembered(t *testing.T) {
 }
 
 func TestTheDemoIsAlive(t *testing.T) {
+	t.Parallel()
 	visitor := newBrowser(t)
 	page := visitor.open(harness.Serve(t, "--demo").URL())
 	page.sees(".activity", "Founded")

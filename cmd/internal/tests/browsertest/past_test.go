@@ -31,6 +31,7 @@ func (p *tab) goTo(key string, at any) {
 }
 
 func TestThePastIsShownUnderItsOwnLabel(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	founded := w.place(spot, "ada", "Oakford")
 	w.rename(spot, "Elmford")
@@ -67,6 +68,7 @@ func TestThePastIsShownUnderItsOwnLabel(t *testing.T) {
 }
 
 func TestAPastThatTheArchiveWithholdsCanBeAskedForAgain(t *testing.T) {
+	t.Parallel()
 	visitor, archive := newBrowser(t), filepath.Join(t.TempDir(), "archive")
 	node := harness.Serve(t, "--archive", "file://"+filepath.ToSlash(archive), "--segment-events", "64", "--keep-events", "64")
 	w := &world{t: t, node: node, url: node.URL(), admin: node.Client()}

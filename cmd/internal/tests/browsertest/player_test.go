@@ -47,6 +47,7 @@ func (p *tab) offers(actions string) {
 }
 
 func TestAPlayerIsFoundAndModerated(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorldWithSuspect(t)
 	page := visitor.open(w.url + "/#/player")
 	page.write("q", "nobody")
@@ -111,6 +112,7 @@ func TestAPlayerIsFoundAndModerated(t *testing.T) {
 }
 
 func TestAnAdminExportsAndErasesAPlayer(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorldWithSuspect(t)
 	w.deploy("farewell", `fail("no refund")`)
 	w.written(w.admin.PatchSettings(t.Context(), map[string]any{"on_erase": "farewell"}))

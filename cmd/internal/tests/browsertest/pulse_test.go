@@ -11,6 +11,7 @@ import (
 
 // In both cases the socket stays open, and its stream is only silent.
 func TestAPageIsNotLiveOnANodeThatHangsOrHasNoQuorum(t *testing.T) {
+	t.Parallel()
 	visitor, nodes := newBrowser(t), harness.Cluster(t, 2)
 	page := visitor.open(nodes[0].URL())
 	page.sees("#connection", "Live")

@@ -9,6 +9,7 @@ import (
 
 // A button that came before the figures above it would move from under the pointer.
 func TestTheOfferToFoundWaitsForTheMap(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	page := visitor.open(w.page(spot))
 	page.sees("#city #found", "")

@@ -3,6 +3,7 @@ package browsertest
 import "testing"
 
 func TestAGameOnASocketOutlastsItsNodesRestarts(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"writes_per_second":0}`)
 	page := visitor.open(serveGame(t))
 	page.until(`(async () => {

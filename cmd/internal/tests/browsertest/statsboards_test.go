@@ -27,6 +27,7 @@ const (
 )
 
 func TestBoardsByPeriodAndClanShowTheVisitorsRank(t *testing.T) {
+	t.Parallel()
 	visitor, w, ctx := newBrowser(t), newWorld(t, `{"stats": {"score": {"clans": true}, "fame": {"leaderboard": true}}}`), t.Context()
 	for n := 1; n <= 16; n++ {
 		w.report(fmt.Sprintf("p%d", n), "score", int64(1000-n))
@@ -85,6 +86,7 @@ func TestBoardsByPeriodAndClanShowTheVisitorsRank(t *testing.T) {
 }
 
 func TestABoardIsNeverStaleUnderLive(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{}`)
 	w.report("cheater", "score", 9000)
 	w.report("ada", "score", 10)

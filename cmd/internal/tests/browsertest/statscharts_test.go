@@ -31,6 +31,7 @@ func (p *tab) tapStats() {
 }
 
 func TestChartsReachBackAndCountEveryPush(t *testing.T) {
+	t.Parallel()
 	visitor, w := newBrowser(t), newWorld(t, `{"update_interval": 0.05}`)
 	w.report("ada", "score", 700)
 	page := visitor.open(w.url + "/#/stats?chart=total:score&range=all")

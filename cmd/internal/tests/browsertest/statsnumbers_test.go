@@ -17,6 +17,7 @@ func (p *tab) reads(selector, text string) {
 }
 
 func TestEveryFigureIsExactOrMarkedAsRounded(t *testing.T) {
+	t.Parallel()
 	visitor := newBrowser(t)
 	w := newWorld(t, `{"update_interval": 0.05, "stats": {"wins": {}, "games": {}},
 		"derived": {"share won": {"of": "wins", "per": "games"}, "win rate": {"of": "wins", "per": "games"}}}`)
