@@ -1,22 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
-	"sync"
-	"time"
-
-	"github.com/coder/websocket"
 )
 
-const (
-	pipelined      = 16
-	reportInterval = 5 * time.Second
-)
+const pipelined = 16
 
 // A socket has one token, and a player's would soon meet the rate limit. So the busy sockets
 // are a game's servers, which write for the same players as the rows over HTTP have.
@@ -54,16 +46,22 @@ func (l *lab) socketsRow(ctx context.Context) error {
 	if l.Sockets > l.Players {
 		return errors.New("--sockets must be at most --players")
 	}
-	duration := 4 * l.Duration // so that by default each player reports twice
+	duration := 10 * l.Duration // so that by default it takes in the server's pings, and several collections of its garbage
 	open := english.Sprint(l.Sockets) + " sockets that watch an area and report every 5 s"
-	reports := &reporters{lab: l}
+	var players *onlinePlayers
+	var rounds []*onlinePlayers
 	err := l.measureStreams(ctx, "a placement to its watchers", watchPlan{
 		open: open, streams: l.Sockets, topics: l.Watched, duration: duration,
 		rate: watchedPlacementsPerSecond, limit: l.Watched * countrySide * countrySide,
-		watch: reports.play,
+		prepare: func(ctx context.Context, a *audience) (err error) {
+			players, err = l.startPlayers(ctx, a)
+			rounds = append(rounds, players)
+			return err
+		},
+		watch: func(_ context.Context, _ *audience, url string, i int) error { return players.connect(url, i) },
 		place: func(n int) request {
 			if n == 0 {
-				reports.countFor(duration)
+				players.countFor(duration)
 			}
 			return l.placeAt(l.watchedSpot(n), n)
 		},
@@ -71,84 +69,14 @@ func (l *lab) socketsRow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reports.mutex.Lock()
-	defer reports.mutex.Unlock()
-	if len(reports.waits) == 0 {
-		return errors.New("no report was answered while the placements ran")
-	}
-	wait := l.record("From a report to its answer, 99th percentile, "+open, "Cadastre", "ms",
-		sample{Value: quantile(reports.waits, 0.99).Seconds() * 1000, Failed: reports.refused})
-	l.judge(wait.Work, &wait.Median, wait.Unit, atMost(50))
-	return nil
-}
-
-// reporters are the players of the row sockets.
-type reporters struct {
-	*lab
-	mutex sync.Mutex
-	// Only reports that fall due between these count, which leaves out the time in which sockets open.
-	from, to time.Time
-	waits    []time.Duration
-	refused  int
-}
-
-func (r *reporters) countFor(duration time.Duration) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.from, r.to = time.Now(), time.Now().Add(duration)
-}
-
-// play opens a player's socket and stream, and keeps them busy in the background until ctx ends.
-func (r *reporters) play(ctx context.Context, a *audience, url string, player int) error {
-	conn, _, err := websocket.Dial(ctx, url+"/v1/socket", nil) //nolint:bodyclose // The library closes it.
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(ctx, func() { _ = conn.CloseNow() })
-	corner := positionInCountry(player%r.Watched, 0)
-	for _, text := range []string{
-		fmt.Sprintf(`{"id":0,"token":%q}`, r.tokens.players[player]),
-		fmt.Sprintf(`{"id":0,"method":"GET","path":"/v1/area/stream?x=%d&y=%d&width=%d&height=%[3]d"}`, corner.X, corner.Y, countrySide),
-	} {
-		if err := conn.Write(ctx, websocket.MessageText, []byte(text)); err != nil {
+	var wait *figure
+	for _, round := range rounds {
+		measured, err := round.result()
+		if err != nil {
 			return err
 		}
-		if _, got, err := conn.Read(ctx); err != nil || numberAfter(got, `"status":`) != http.StatusOK {
-			return errors.Join(err, fmt.Errorf("the node answered %.300s", got))
-		}
+		wait = l.record("From a report to its answer, 99th percentile, "+open, "Cadastre", "ms", measured)
 	}
-	// Report k has the id k. The players' reports are spread evenly over the interval.
-	start := time.Now().Truncate(reportInterval).Add(reportInterval * time.Duration(player) / time.Duration(r.Sockets))
-	if start.After(time.Now()) {
-		start = start.Add(-reportInterval)
-	}
-	due := func(k int) time.Time { return start.Add(time.Duration(k) * reportInterval) }
-	go func() {
-		for k := 1; ctx.Err() == nil; k++ {
-			time.Sleep(time.Until(due(k)))
-			_ = conn.Write(context.Background(), websocket.MessageText, r.report(player+(k-1)*r.Players).appendMessage(nil, k)) // A lost socket shows as lost changes.
-		}
-	}()
-	go func() {
-		for _, text, err := conn.Read(context.Background()); err == nil; _, text, err = conn.Read(context.Background()) {
-			if k := numberAfter(text, `"id":`); k > 0 {
-				r.answered(due(k), numberAfter(text, `"status":`))
-			} else if bytes.Contains(text, []byte(`"name":"City `)) {
-				a.deliver(numberAfter(text, `"name":"City `))
-			}
-		}
-	}()
+	l.judge(wait.Work, &wait.Median, wait.Unit, atMost(50))
 	return nil
-}
-
-func (r *reporters) answered(due time.Time, status int) {
-	wait := time.Since(due)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	switch {
-	case status != http.StatusOK:
-		r.refused++
-	case due.After(r.from) && due.Before(r.to):
-		r.waits = append(r.waits, wait)
-	}
 }

@@ -43,6 +43,8 @@ type watchPlan struct {
 	limit    int     // of placements
 	streams  int
 	duration time.Duration // if 0, the lab's
+	// prepare, if not nil, is called in each round before any stream is opened.
+	prepare func(ctx context.Context, a *audience) error
 	// watch opens stream i, and tells the audience of its changes until ctx ends.
 	watch func(ctx context.Context, a *audience, url string, i int) error
 	place func(n int) request
@@ -85,6 +87,11 @@ func (l *lab) watchPlacements(ctx context.Context, c *cluster, plan watchPlan) (
 		return delay, 0, err
 	}
 	a := &audience{start: time.Now(), sentAt: make([]atomic.Int64, plan.limit)}
+	if plan.prepare != nil {
+		if err := plan.prepare(ctx, a); err != nil {
+			return delay, 0, err
+		}
+	}
 	var opening errgroup.Group
 	opening.SetLimit(parallelOpens)
 	for i := range plan.streams {
