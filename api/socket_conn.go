@@ -22,6 +22,9 @@ type bufferedConn struct {
 	writeTimeout time.Duration
 	// moreIsComing reports whether other messages are likely to be ready in a moment.
 	moreIsComing func() bool
+	// flusher is flush, bound once so that a write allocates nothing. During a collection, each goroutine
+	// that allocates must first do a large share of the marking, and thousands of streams would stall the node.
+	flusher func()
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -34,7 +37,7 @@ var unsentBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func newBufferedConn(conn net.Conn, writeTimeout time.Duration, moreIsComing func() bool) *bufferedConn {
 	c := &bufferedConn{Conn: conn, writeTimeout: writeTimeout, moreIsComing: moreIsComing}
-	c.progress.L = &c.mu
+	c.progress.L, c.flusher = &c.mu, c.flush
 	return c
 }
 
@@ -55,7 +58,7 @@ func (c *bufferedConn) Write(p []byte) (written int, _ error) {
 		written += fits
 		if !c.flushing {
 			c.flushing = true
-			go c.flush()
+			go c.flusher()
 		}
 	}
 	return written, c.err

@@ -52,3 +52,33 @@ func TestASocketsMessagesShareAWriteAndAreBounded(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// An emptyConn takes each write, and says so.
+type emptyConn struct {
+	net.Conn
+	written chan struct{}
+}
+
+func (emptyConn) SetWriteDeadline(time.Time) error { return nil }
+
+func (c emptyConn) Write(p []byte) (int, error) {
+	c.written <- struct{}{}
+	return len(p), nil
+}
+
+func TestAWriteToAnIdleSocketAllocatesNothing(t *testing.T) {
+	written, message := make(chan struct{}, 1), []byte("event")
+	conn := newBufferedConn(emptyConn{written: written}, time.Hour, func() bool { return false })
+	allocations := testing.AllocsPerRun(1000, func() {
+		_, _ = conn.Write(message)
+		<-written
+		conn.mu.Lock()
+		defer conn.mu.Unlock()
+		for conn.flushing {
+			conn.progress.Wait()
+		}
+	})
+	if allocations != 0 {
+		t.Errorf("each write made %v allocations", allocations)
+	}
+}
