@@ -43,7 +43,7 @@ var treeKeys = [2]string{"T", "U"}
 
 func (s *Store) archiveHost() archive.Host {
 	return archive.Host{
-		DB: s.db, Logger: s.options.Logger, ErasedPrefix: erasedPrefix,
+		DB: s.db, Logger: s.options.Logger, Fatal: s.options.Fatal, ErasedPrefix: erasedPrefix,
 		Views: slices.Concat(history.Lasting, [][2]string{treeKeys, {layoutKey, layoutKey + "\x00"}, {viewsFrom, viewsTo}}),
 		Place: func() archive.Place { return s.committed.Load().place() },
 		Read: func(read func(pebble.Reader, archive.Place) error) error {

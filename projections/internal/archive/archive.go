@@ -41,6 +41,8 @@ type Place struct {
 type Host struct {
 	DB     *pebble.DB
 	Logger *slog.Logger
+	// Fatal is told of a failure of the disk that Pebble has raised as a panic.
+	Fatal func(error)
 	// ErasedPrefix begins the rows of the erasures: the event's number in the key, and the player as the value.
 	ErasedPrefix string
 	// Views are the ranges of keys that saved views hold, beside this package's own.

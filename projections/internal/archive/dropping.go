@@ -9,6 +9,7 @@ import (
 
 	"example.com/cadastre/eventlog"
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/database"
 	"example.com/cadastre/projections/internal/history"
 )
 
@@ -18,6 +19,7 @@ const maxSegmentsDropped = 256 // in one commit
 // drops the node's own copy of them. Each drop has Pebble rewrite much, so it waits until
 // there is a quarter of keep to drop. It asks allowed before it begins, and just before the drop.
 func (a *Archive) DropOld(ctx context.Context, keep world.Seq, allowed func() bool) error {
+	defer database.OnDiskPanic(a.host.Fatal)
 	newest, due := a.host.Place().Seq, a.segmentsFrom(a.Dropped()+1)
 	count := 0
 	for count < len(due) && due[count].Last+keep <= newest {

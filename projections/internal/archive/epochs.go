@@ -24,23 +24,23 @@ func (o objects) epochs(ctx context.Context) (all []world.Identity, _ error) {
 	return all, err
 }
 
-// checkClaimable refuses an archive of another world, or one that another epoch has taken over from this one.
-func checkClaimable(all []world.Identity, own world.Identity) error {
+// claimable returns the epochs. It refuses an archive of another world, or one that another epoch has taken over from this one.
+func (o objects) claimable(ctx context.Context, own world.Identity) ([]world.Identity, error) {
+	all, err := o.epochs(ctx)
 	switch {
+	case err != nil:
+		return nil, err
 	case len(all) > 0 && all[0].ID != own.ID:
-		return fmt.Errorf("the archive is that of another world, %s: give each world a place of its own", all[0].ID)
+		return nil, fmt.Errorf("the archive is that of another world, %s: give each world a place of its own", all[0].ID)
 	case slices.Contains(all, own) && all[len(all)-1] != own:
-		return fmt.Errorf("this cluster has stopped archiving: a restored world, in the epoch %s, has taken the archive over", all[len(all)-1].Epoch)
+		return nil, fmt.Errorf("this cluster has stopped archiving: a restored world, in the epoch %s, has taken the archive over", all[len(all)-1].Epoch)
 	}
-	return nil
+	return all, nil
 }
 
 // claim has an epoch take the archive over, unless it has done so before. Its last segment, if any, must be there.
 func (o objects) claim(ctx context.Context, own world.Identity, last *piece) error {
-	all, err := o.epochs(ctx)
-	if err == nil {
-		err = checkClaimable(all, own)
-	}
+	all, err := o.claimable(ctx, own)
 	if err == nil && last != nil { // This may be another store than the one that holds the segments.
 		_, _, err = o.readHeader(ctx, last)
 	}
@@ -54,12 +54,9 @@ var errUnclaimed = errors.New("the archive no longer names this world: it was em
 
 // checkClaim refuses unless an epoch has claimed the archive, and still owns it.
 func (o objects) checkClaim(ctx context.Context, own world.Identity) error {
-	all, err := o.epochs(ctx)
-	if err == nil {
-		err = checkClaimable(all, own)
-	}
+	all, err := o.claimable(ctx, own)
 	if err == nil && !slices.Contains(all, own) {
-		err = errUnclaimed
+		return errUnclaimed
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/database"
 )
 
 // A Cluster is what the leader's node does for the archive.
@@ -76,6 +77,7 @@ func (l *leader) hasBegun() bool {
 
 func (l *leader) repeat(ctx context.Context, job string, round func(context.Context) error) {
 	defer l.cluster.Report(job, nil)
+	defer database.OnDiskPanic(l.host.Fatal)
 	for ctx.Err() == nil {
 		pause, err := l.interval/looksPerInterval, l.cluster.Agreed()
 		if err == nil {

@@ -2,14 +2,13 @@ package history
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"example.com/cadastre/eventlog/world"
+	"example.com/cadastre/projections/internal/database"
 )
 
 // A long run writes fewer rows for each event. So the index waits up to indexDelay
@@ -72,23 +71,13 @@ func (w *Worker) Stop() {
 
 // repeat goes on after a failure: the log and the views are sound without this work.
 func (w *Worker) repeat(ctx context.Context, job func(context.Context) error, pause func(context.Context)) {
-	defer w.onDiskPanic()
+	defer database.OnDiskPanic(w.jobs.Fatal)
 	var logged time.Time // Each waiting reader has it try again, so failures can be many.
 	for ; ctx.Err() == nil; pause(ctx) {
 		if err := job(ctx); err != nil && ctx.Err() == nil && time.Since(logged) >= time.Minute {
 			logged = time.Now()
 			w.jobs.Logger.Error("the history index cannot go on, and will try again", "error", err)
 		}
-	}
-}
-
-func (w *Worker) onDiskPanic() {
-	raised := recover()
-	if err, _ := raised.(error); errors.As(err, new(syscall.Errno)) {
-		w.jobs.Fatal(err)
-	}
-	if raised != nil {
-		panic(raised)
 	}
 }
 
