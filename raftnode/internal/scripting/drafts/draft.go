@@ -102,7 +102,8 @@ func begin(state *projections.State, run Run) (*Draft, scripts.Job) {
 	return d, scripts.Job{
 		Script: ScriptOf(run.Batch.Script, run.Batch.Hash),
 		Player: string(run.Player), Timer: string(run.Timer), NowMillis: int64(run.Now),
-		Args: string(run.Args), Seed: run.Seed, Cities: d.citiesAhead(), HidesVersions: len(d.hashes) > 0,
+		Args: string(run.Args), Seed: run.Seed, Cities: d.citiesAhead(),
+		HidesVersions: len(d.hashes) > 0, InLine: len(run.Assumed) > 0,
 	}
 }
 

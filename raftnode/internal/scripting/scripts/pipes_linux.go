@@ -60,3 +60,16 @@ func (p busyPipe) move(call uintptr, buffer []byte) int {
 	count, _, _ := unix.RawSyscall(call, p.fd, uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)))
 	return max(int(count), 0)
 }
+
+// lineWait covers the run of a small script.
+const lineWait = 500 * time.Microsecond
+
+// awaitBriefly has the parent's own thread wait for a worker's output. A busy scheduler would look
+// at the pipe only when it runs out of other work, and a line of calls would lose that time at each.
+func awaitBriefly(output *os.File) {
+	if raw, err := output.SyscallConn(); err == nil { // The read that follows meets any error again.
+		_ = raw.Control(func(fd uintptr) {
+			_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, new(unix.NsecToTimespec(int64(lineWait))), nil)
+		})
+	}
+}

@@ -29,6 +29,8 @@ type Job struct {
 	Cities map[string]string
 	// HidesVersions says that answers may hold an UnknownVersion.
 	HidesVersions bool
+	// InLine says that the job is one of a line, each of which must wait for the one before.
+	InLine bool
 }
 
 // MaxCities is how many cities may be sent with a Job.
@@ -66,20 +68,19 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Summary }
 
 // Check compiles a script, runs its top level, and looks for its function run.
-func (w *Worker) Check(script Script) *Failure {
-	_, failure := w.exchange(script, nil, checkKind, []string{script.Name})
-	return failure
-}
+func (w *Worker) Check(script Script) *Failure { return w.check(script, checkKind) }
 
 // CheckModule compiles a module, whose Name is its path, and runs its top level.
-func (w *Worker) CheckModule(module Script) *Failure {
-	_, failure := w.exchange(module, nil, checkModuleKind, []string{module.Name})
-	return failure
-}
+func (w *Worker) CheckModule(module Script) *Failure { return w.check(module, checkModuleKind) }
 
 // Run calls a script's function run.
 func (w *Worker) Run(job Job, host Host) (Output, *Failure) {
-	return w.exchange(job.Script, host, runKind, job.fields())
+	defer w.limitTime()()
+	w.post(runKind, job.fields()...)
+	if job.InLine && w.out.Flush() == nil {
+		awaitBriefly(w.pipes[0])
+	}
+	return w.attend(job.Script, host)
 }
 
 // RunSeveral is Run for jobs that share one round trip, and so one wake-up of each process.
@@ -107,10 +108,11 @@ func (job *Job) fields() []string {
 	return fields
 }
 
-func (w *Worker) exchange(script Script, host Host, kind byte, fields []string) (Output, *Failure) {
+func (w *Worker) check(script Script, kind byte) *Failure {
 	defer w.limitTime()()
-	w.post(kind, fields...)
-	return w.attend(script, host)
+	w.post(kind, script.Name)
+	_, failure := w.attend(script, nil)
+	return failure
 }
 
 // limitTime kills the worker after MaxDuration, unless stop is called first.

@@ -13,3 +13,5 @@ func ownProgram() (string, error) { return os.Executable() }
 
 // limitMemory leaves it to the guard, as macOS enforces no such limit reliably.
 func limitMemory(uint64) error { return nil }
+
+func awaitBriefly(*os.File) {}

@@ -30,3 +30,5 @@ func limitMemory(bytes uint64) error {
 
 // jobLimits is passed by a bare address, so it must not live on a stack, which can move.
 var jobLimits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+
+func awaitBriefly(*os.File) {}
