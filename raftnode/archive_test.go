@@ -341,6 +341,28 @@ func TestARestoredWorldTakesTheArchiveOver(t *testing.T) {
 }
 
 // The power goes at a request to the store that the seed picks, so at each step of sealing, erasing and dropping in turn.
+func TestAPowerCutThatUndoesADropLosesNothing(t *testing.T) {
+	archive := newArchive(t)
+	node := newNode(t, "n1", archive.keeping(1<<20, 64)).launch(t)
+	node.beginStory(t)
+	last := node.play(t, seeded(14), 400)
+	node.awaitSaved(t)
+	want := node.answers(t, last)
+	node.shut(t)
+
+	node.config.FS.(*vfs.MemFS).SetIgnoreSyncs(true)
+	node.config.KeepEvents = 1
+	node.launch(t).awaitDropped(t, last-64)
+	node.cutPower(t)
+	node.config.KeepEvents = 1 << 20
+	expect(t, "the oldest local event", node.launch(t).archiver.Status().OldestLocalSeq, 1)
+	expectAnswers(t, "the node without the drop", node.answers(t, last), want)
+	node.shut(t)
+	node.config.KeepEvents = 1
+	node.launch(t).awaitDropped(t, last-64)
+	expectAnswers(t, "the node after a second drop", node.answers(t, last), want)
+}
+
 func TestPowerCutsAndLostRepliesLoseNothing(t *testing.T) {
 	archive, random := newArchive(t), seeded(8)
 	node := newNode(t, "n1", archive.keeping(1, 64)).launch(t)

@@ -3,6 +3,7 @@ package datadir
 import (
 	"errors"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -109,4 +110,21 @@ func TestLostPointerDoesNotMakeTheStateLitter(t *testing.T) {
 		}
 	}
 	must(dir.FS.Stat(installed))
+}
+
+func TestDiskBytesFollowsTheTables(t *testing.T) {
+	db := must(pebble.Open("db", &pebble.Options{FS: vfs.NewMem()}))
+	defer db.Close()
+	const size = 1 << 20
+	noise := make([]byte, size)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	for round := range 10 {
+		if err := errors.Join(db.Set([]byte("key"), noise, nil), db.Compact([]byte("a"), []byte("z"), false)); err != nil {
+			t.Fatal(err)
+		}
+		// Journals that wait for reuse count too.
+		if got := DiskBytes(db); got < size || got > 16*size {
+			t.Fatalf("after %d rewrites of 1 MiB, the database takes %d bytes", round+1, got)
+		}
+	}
 }
