@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
 
 	"example.com/cadastre/api/client"
@@ -74,7 +73,6 @@ func (l *lab) audit(ctx context.Context, live client.Digest, want string, args [
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return sample{}, err
 	}
-	logf("%s: audit %s took at most %d MiB", l.row.Name, args[0], run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
 	return sample{Value: float64(live.Seq) / took.Seconds()}, nil
 }
 
