@@ -111,13 +111,12 @@ func TestAnArchiveThatComesUnmountedIsNotStartedAnew(t *testing.T) {
 	node := newNode(t, "n1", archive.keeping(1<<20, 64)).launch(t)
 	node.beginStory(t)
 	node.play(t, random, 100)
-	node.awaitSaved(t)
+	node.awaitSealed(t, 64)
 	claim := archive.named(t, "epochs/")[0]
 	expect(t, "the error of a deletion", archive.ObjectStore.Delete(t.Context(), claim), nil)
-	sealed := node.archiver.Status().ArchivedSeq
 	last := node.play(t, random, 200)
 	node.awaitArchiveProblem(t, "not mounted")
-	expect(t, "the last event that is sealed", node.archiver.Status().ArchivedSeq, sealed)
+	expect(t, "the last event that is sealed", node.archiver.Status().ArchivedSeq, 64)
 	expect(t, "the error of a write", archive.ObjectStore.Put(t.Context(), claim, []byte("\n")), nil)
 	node.awaitSaved(t)
 	_, restored := restoreFrom(t, archive, "", RestoreOptions{})
@@ -150,6 +149,7 @@ func TestAnObjectThatCannotBeErasedKeepsNoTextInTheSavedViews(t *testing.T) {
 	node.play(t, seeded(13), 1500)
 	inViews := func() bool { return strings.Contains(strings.Join(archive.holding(t, typedBy("ada")), " "), "/views/") }
 	until(t, "saved views hold the text", inViews)
+	node.awaitSealed(t, 64)
 	stuck := archive.named(t, "/segments/", "/text-")[0]
 	archive.failWith(func(_ context.Context, request string, _ bool) error {
 		if request == "get "+stuck {

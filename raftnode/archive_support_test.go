@@ -195,6 +195,12 @@ func (n *testNode) awaitDropped(t *testing.T, through world.Seq) {
 	until(t, fmt.Sprintf("%s has dropped event %d", n.ID(), through), func() bool { return n.archiver.Status().OldestLocalSeq > through })
 }
 
+// awaitSealed waits for segments. Events may be saved in the tail, and in the views, before that.
+func (n *testNode) awaitSealed(t *testing.T, through world.Seq) {
+	t.Helper()
+	until(t, fmt.Sprintf("%s has sealed event %d", n.ID(), through), func() bool { return n.archiver.Status().ArchivedSeq >= through })
+}
+
 // awaitSaved returns once a restore would have every event.
 func (n *testNode) awaitSaved(t *testing.T) {
 	t.Helper()

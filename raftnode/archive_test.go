@@ -150,7 +150,7 @@ func TestAMissingOrAlteredObjectIsNamedAndNeverServed(t *testing.T) {
 	node.beginStory(t)
 	last := node.play(t, seeded(4), 100)
 	want := node.answers(t, last)
-	until(t, "a segment is sealed", func() bool { return node.archiver.Status().ArchivedSeq == 64 })
+	node.awaitSealed(t, 64)
 	node.shut(t)
 	store, ctx := archive.ObjectStore, t.Context()
 	spoil := func(name string, check func()) {
@@ -357,9 +357,8 @@ func TestAPowerCutThatUndoesADropLosesNothing(t *testing.T) {
 	node.config.KeepEvents = 1 << 20
 	expect(t, "the oldest local event", node.launch(t).archiver.Status().OldestLocalSeq, 1)
 	expectAnswers(t, "the node without the drop", node.answers(t, last), want)
-	node.shut(t)
-	node.config.KeepEvents = 1
-	node.launch(t).awaitDropped(t, last-64)
+	node.relaunch(t, archive.keeping(1, 64))
+	node.awaitDropped(t, last-64)
 	expectAnswers(t, "the node after a second drop", node.answers(t, last), want)
 }
 
