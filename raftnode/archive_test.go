@@ -38,12 +38,12 @@ func TestHistoryGivesTheSameAnswersFromTheArchive(t *testing.T) {
 	node.awaitDropped(t, 1024)
 	expectAnswers(t, "a node that has dropped half", node.answers(t, last), want)
 	node.relaunch(t, archive.keeping(1, 64))
-	node.play(t, random, 1000)
+	newest := node.play(t, random, 1000)
 	node.awaitDropped(t, last)
 	expectAnswers(t, "a node that has dropped all", node.answers(t, last), want)
 
 	joiner := newNode(t, "n2", archive.keeping(1, 64), joining(node), func(c *Config) { c.NonVoter = true }).launch(t)
-	joiner.awaitDropped(t, last)
+	joiner.awaitDropped(t, newest-64)
 	expectAnswers(t, "a node that joined", joiner.answers(t, last), want)
 	assertAgree(t, node, joiner)
 
