@@ -48,7 +48,8 @@ func TestOnePlayersBacklogHoldsUpNoOther(t *testing.T) {
 		w.awaitCounts(0, 0)
 		w.awaitFired("mallory", backlog)
 		runs := w.fired("mallory")
-		expect(w, "ada's ran before half of mallory's", w.fired("ada")[0].Seq < runs[backlog/2].Seq, true)
+		const turn = playerBudget/leastCost + 2*groupTimers // one group crosses the budget, and one more runs aside
+		expect(w, "ada's ran once mallory had had a turn", w.fired("ada")[0].Seq < runs[turn].Seq, true)
 		w.expectOrder(runs)
 		w.awaitLog("player=mallory")
 		expect(w, "the lag", w.metric("timer_lag_seconds"), 0)
