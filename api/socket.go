@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync"
@@ -143,7 +144,8 @@ func (k *socket) serve(following context.Context) {
 	defer context.AfterFunc(k.server.alive, func() { k.leave(websocket.StatusGoingAway, errStopping) })()
 	defer context.AfterFunc(following, func() { k.leave(websocket.StatusTryAgainLater, whyNotFollowing(following)) })()
 	k.nextPing = time.AfterFunc(math.MaxInt64, k.ping) // started apart, because ping uses the field
-	k.nextPing.Reset(k.limits.ping)
+	// Sockets that open together, as after a failover, would otherwise all be pinged together for good.
+	k.nextPing.Reset(k.limits.ping/2 + rand.N(k.limits.ping))
 	defer k.nextPing.Stop()
 	for k.read() == nil {
 		k.heard.Store(true)
