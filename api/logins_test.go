@@ -146,7 +146,8 @@ func TestLoginsFollowAProviderThroughAnOutageAndANewKey(t *testing.T) {
 	s.logIn("nobody", after).is(503, "login provider")
 	p.startWithNewKey()
 	s.logIn("nobody", p.signIn("ada", "phone")).is(200, player)
-	s.logIn("nobody", before).is(401, "no key of the provider")
+	// The library drops the former keys just after it has answered with the new.
+	s.until(401, "nobody", "POST /v1/logins", fmt.Sprintf(`{"provider":"idp","id_token":%q}`, before)).is(401, "no key of the provider")
 
 	s.do("admin", "PATCH /v1/config", fmt.Sprintf(`{"logins":{"idp":{"issuer":"%s/"}}}`, p.issuer)).is(200)
 	s.logIn("nobody", before).is(503, "calls itself")

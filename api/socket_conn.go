@@ -23,7 +23,7 @@ type bufferedConn struct {
 	// moreIsComing reports whether other messages are likely to be ready in a moment.
 	moreIsComing func() bool
 	// flusher is flush, bound once so that a write allocates nothing. During a collection, each goroutine
-	// that allocates must first do a large share of the marking, and thousands of streams would stall the node.
+	// that allocates must first do a large share of the marking, and thousands of streams do so at once.
 	flusher func()
 
 	mu       sync.Mutex
