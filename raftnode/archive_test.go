@@ -340,7 +340,6 @@ func TestARestoredWorldTakesTheArchiveOver(t *testing.T) {
 	until(t, "another world is refused", func() bool { return strings.Contains(stranger.archiver.Status().Problem, "another world") })
 }
 
-// The power goes at a request to the store that the seed picks, so at each step of sealing, erasing and dropping in turn.
 func TestAPowerCutThatUndoesADropLosesNothing(t *testing.T) {
 	archive := newArchive(t)
 	node := newNode(t, "n1", archive.keeping(1<<20, 64)).launch(t)
@@ -362,6 +361,7 @@ func TestAPowerCutThatUndoesADropLosesNothing(t *testing.T) {
 	expectAnswers(t, "the node after a second drop", node.answers(t, last), want)
 }
 
+// The power goes at a request to the store that the seed picks, so at each step of sealing, erasing and dropping in turn.
 func TestPowerCutsAndLostRepliesLoseNothing(t *testing.T) {
 	archive, random := newArchive(t), seeded(8)
 	node := newNode(t, "n1", archive.keeping(1, 64)).launch(t)
