@@ -71,7 +71,7 @@ func (m *changeStream) follow() error {
 				return nil
 			}
 			m.cursor, err = group.last, m.sendShare(group)
-		case <-m.keepAliveDue.C:
+		case <-m.keepAliveDue:
 			err = m.send(keepAlive)
 		case <-m.open.Done():
 			return nil

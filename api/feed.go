@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 	"weak"
 
 	"example.com/cadastre/eventlog/world"
@@ -18,6 +19,8 @@ const (
 	changeGroupBytes = 32 << 10
 	// A feed that is more events behind than this drops its watchers, who catch up from the history index.
 	maxFeedLag = 100_000
+	// feedRest lets commits that follow closely share one read of the log. A change after a quiet spell does not wait.
+	feedRest = 3 * time.Millisecond
 )
 
 // areaTile is the size of the tiles by which the feed finds the areas near a city. An area touches 25 at most.
@@ -134,11 +137,16 @@ func (f *feed) join(t topic) (*watcher, error) {
 			f.areas.add(tile, a)
 		}
 	}
+	wake(f.wanted)
+	return w, nil
+}
+
+// wake fills a channel of one place, unless it is full.
+func wake(c chan<- struct{}) {
 	select {
-	case f.wanted <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
-	return w, nil
 }
 
 func (f *feed) leave(w *watcher) {
@@ -172,6 +180,7 @@ func (f *feed) run(ctx context.Context, changed func() <-chan struct{}) {
 			next = nil
 		}
 		f.mu.Unlock()
+		time.Sleep(feedRest)
 		select {
 		case <-next:
 		case <-f.wanted:

@@ -47,7 +47,7 @@ func (h *historyStream) step() error {
 	select {
 	case <-committed:
 	case <-h.open.Done():
-	case <-h.keepAliveDue.C:
+	case <-h.keepAliveDue:
 		return h.send(keepAlive)
 	}
 	return nil

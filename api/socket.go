@@ -30,6 +30,8 @@ const (
 	maxMessageBytes = maxBodyBytes + 2*maxHeaderBytes
 	// maxServerMessageBytes is for the roles that have routes with larger bodies.
 	maxServerMessageBytes = max(maxCommandsBytes, maxGameBytes) + 2*maxHeaderBytes
+	// readerShift is long enough that a busy socket seldom pays for a new goroutine's stack.
+	readerShift = 200 * time.Millisecond
 )
 
 // socketLimits are the limits that tests lower.
@@ -131,28 +133,41 @@ func (k *socket) open(c *call, accept func() error) error {
 	}
 	k.caller.Store(new(c.grant))
 	k.room, k.calls = semaphore.NewWeighted(maxSocketRequests), map[messageID]*socketCall{}
-	go func() {
-		defer release()
-		k.serve(following)
-	}()
+	k.serve(following, release)
 	return nil
 }
 
-// serve returns once the connection and all its calls have ended.
-func (k *socket) serve(following context.Context) {
+// serve starts to read, and calls release once the connection and all its calls have ended.
+func (k *socket) serve(following context.Context, release func()) {
 	k.ctx, k.hangUp = context.WithCancel(context.Background())
-	defer context.AfterFunc(k.server.alive, func() { k.leave(websocket.StatusGoingAway, errStopping) })()
-	defer context.AfterFunc(following, func() { k.leave(websocket.StatusTryAgainLater, whyNotFollowing(following)) })()
+	ignoreStop := context.AfterFunc(k.server.alive, func() { k.leave(websocket.StatusGoingAway, errStopping) })
+	ignoreLoss := context.AfterFunc(following, func() { k.leave(websocket.StatusTryAgainLater, whyNotFollowing(following)) })
 	k.nextPing = time.AfterFunc(math.MaxInt64, k.ping) // started apart, because ping uses the field
 	// Sockets that open together, as after a failover, would otherwise all be pinged together for good.
 	k.nextPing.Reset(k.limits.ping/2 + rand.N(k.limits.ping))
-	defer k.nextPing.Stop()
-	for k.read() == nil {
+	go k.readInShifts(func() {
+		k.hangUp()
+		_ = k.ws.CloseNow()
+		k.running.Wait()
+		k.nextPing.Stop()
+		ignoreLoss()
+		ignoreStop()
+		release()
+	})
+}
+
+// readInShifts reads until that fails, and then calls ended. After the first message past a shift, a new goroutine goes on.
+// One that allocates during a collection takes credit for 64 KiB of marking, and gives back the unused part only when it ends.
+// Thousands of waiting readers would hold all the credit there is, and leave the requests to do the marking.
+func (k *socket) readInShifts(ended func()) {
+	for started := time.Now(); k.read() == nil; {
 		k.heard.Store(true)
+		if time.Since(started) > readerShift {
+			go k.readInShifts(ended)
+			return
+		}
 	}
-	k.hangUp()
-	_ = k.ws.CloseNow()
-	k.running.Wait()
+	ended()
 }
 
 // read receives one message, and acts on it.
@@ -241,17 +256,20 @@ func (k *socket) endStreams(cause error) {
 	}
 }
 
-// ping cuts a peer that shows no sign of life for a whole interval, and otherwise comes again.
+// ping comes once in each interval until the peer is gone. One that has sent a message since the last is not asked.
 func (k *socket) ping() {
 	next := time.Now().Add(k.limits.ping)
-	ctx, cancel := context.WithDeadline(k.ctx, next)
-	defer cancel()
-	k.heard.Store(false)
-	if err := k.ws.Ping(ctx); k.ctx.Err() != nil || err != nil && !k.heard.Load() && !k.stalled.Load() {
+	if alive := k.heard.Swap(false) || k.showsLifeBy(next); !alive || k.ctx.Err() != nil {
 		k.cut()
 		return
 	}
 	k.nextPing.Reset(time.Until(next))
+}
+
+func (k *socket) showsLifeBy(deadline time.Time) bool {
+	ctx, cancel := context.WithDeadline(k.ctx, deadline)
+	defer cancel()
+	return k.ws.Ping(ctx) == nil || k.heard.Load() || k.stalled.Load()
 }
 
 // leave ends the streams, lets the requests under way finish, and closes the socket.

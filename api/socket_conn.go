@@ -30,6 +30,7 @@ type bufferedConn struct {
 	progress sync.Cond
 	unsent   *[]byte // nil if there is nothing
 	flushing bool
+	deadline time.Time // of writes
 	err      error
 }
 
@@ -76,7 +77,7 @@ func (c *bufferedConn) flush() {
 		c.unsent = nil
 		c.progress.Broadcast()
 		if c.err == nil { // or else Close has set the last deadline
-			_ = c.SetWriteDeadline(time.Now().Add(c.writeTimeout))
+			c.extendDeadline()
 		}
 		c.mu.Unlock()
 		_, err := c.Conn.Write(*piece)
@@ -91,6 +92,14 @@ func (c *bufferedConn) flush() {
 		}
 	}
 	c.flushing = false
+}
+
+// extendDeadline leaves a write at least writeTimeout. It adds a third, so that few writes have to move the timer.
+func (c *bufferedConn) extendDeadline() {
+	if time.Until(c.deadline) < c.writeTimeout {
+		c.deadline = time.Now().Add(c.writeTimeout + c.writeTimeout/3)
+		_ = c.SetWriteDeadline(c.deadline)
+	}
 }
 
 // Close sends what is left, if the reader takes it soon.

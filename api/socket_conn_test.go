@@ -5,6 +5,7 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -64,6 +65,35 @@ func (emptyConn) SetWriteDeadline(time.Time) error { return nil }
 func (c emptyConn) Write(p []byte) (int, error) {
 	c.written <- struct{}{}
 	return len(p), nil
+}
+
+// A timedConn keeps the deadlines that it is given.
+type timedConn struct {
+	net.Conn
+	deadlines []time.Time
+}
+
+func (c *timedConn) SetWriteDeadline(at time.Time) error {
+	c.deadlines = append(c.deadlines, at)
+	return nil
+}
+
+func TestEachWriteHasItsTimeAndFewMoveTheDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const timeout = 15 * time.Second
+		timed := &timedConn{}
+		conn := newBufferedConn(timed, timeout, nil)
+		for range 60 {
+			conn.extendDeadline()
+			if left := time.Until(timed.deadlines[len(timed.deadlines)-1]); left < timeout || left > 20*time.Second {
+				t.Fatalf("a write has %v", left)
+			}
+			time.Sleep(time.Second)
+		}
+		if len(timed.deadlines) != 10 {
+			t.Errorf("60 writes set %d deadlines", len(timed.deadlines))
+		}
+	})
 }
 
 func TestAWriteToAnIdleSocketAllocatesNothing(t *testing.T) {

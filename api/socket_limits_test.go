@@ -1,10 +1,14 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/coder/websocket"
 
 	"example.com/cadastre/api"
 )
@@ -80,6 +84,37 @@ func TestPingsFindAPeerThatIsGone(t *testing.T) {
 	alive.ask(1, "GET /v1/stats", "")
 	if got := <-heard; !strings.Contains(got, `"status":200`) {
 		t.Errorf("the peer that answered its pings got %s", got)
+	}
+}
+
+func TestOnlyAQuietSocketIsPinged(t *testing.T) {
+	const interval = time.Second
+	var s *site
+	api.WithSocketLimits(0, interval, 0, func() { s = serve(t, "") })
+	t.Parallel()
+	var pings atomic.Int32
+	last := time.Now()
+	conn, _, err := websocket.Dial(t.Context(), s.url+"/v1/socket", &websocket.DialOptions{ //nolint:bodyclose // the library closes it
+		OnPingReceived: func(context.Context, []byte) bool { return pings.Add(1) > 1 }, // the first gets no pong
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.CloseNow() }()
+	busy, longestGap := &peer{conn, t, s}, time.Duration(0)
+	for id := 1; id <= 60; id++ { // several readers take their shifts meanwhile
+		busy.ask(id, "GET /v1/stats", "").hears(fmt.Sprintf(`{"id":%d,"status":`, id))
+		longestGap, last = max(longestGap, time.Since(last)), time.Now()
+		if longestGap > interval/4 {
+			t.Skip("the machine is too slow to keep a socket busy")
+		}
+		time.Sleep(interval / 20)
+	}
+	if pings.Load() != 0 {
+		t.Fatalf("the busy socket got %d pings", pings.Load())
+	}
+	if _, err := busy.receive(); err == nil || pings.Load() != 1 {
+		t.Errorf("once quiet, it got %d pings and the error %v; want one ping, and then the end", pings.Load(), err)
 	}
 }
 

@@ -117,7 +117,7 @@ func streamStats(c *call) (answer, error) {
 					err = st.send(sent.event)
 				}
 			case <-latest.superseded:
-			case <-st.keepAliveDue.C:
+			case <-st.keepAliveDue:
 				err = st.send(keepAlive)
 			case <-st.open.Done():
 				return nil

@@ -42,8 +42,10 @@ type stream struct {
 	*call
 	out responder
 	// open ends when the client leaves, the server stops, the node stops following its cluster, or the token's secret is retired.
-	open         context.Context
-	keepAliveDue *time.Ticker
+	open context.Context
+	// keepAliveDue is filled by the timer silence. A select on the timer's own channel would re-sort the timers for each event.
+	keepAliveDue chan struct{}
+	silence      *time.Timer
 	showsMap     bool // so map_reads may close it
 	// latest is the grant of a socket's newest token, and nil over HTTP. A stream lives on under its caller's renewed token.
 	latest *atomic.Pointer[grant]
@@ -77,8 +79,9 @@ func (c *call) sendStream(a answer, out responder) error {
 	if c.signer != nil {
 		defer context.AfterFunc(c.signer.valid, end)()
 	}
-	st := &stream{call: c, out: out, open: open, keepAliveDue: time.NewTicker(keepAliveInterval)}
-	defer st.keepAliveDue.Stop()
+	st := &stream{call: c, out: out, open: open, keepAliveDue: make(chan struct{}, 1)}
+	st.silence = time.AfterFunc(keepAliveInterval, func() { wake(st.keepAliveDue) })
+	defer st.silence.Stop()
 	if err := a.stream(st); err != nil && open.Err() == nil && world.AsRejection(err) == nil && !errors.Is(err, errReaderGone) {
 		c.logFailure(err)
 	}
@@ -122,7 +125,7 @@ func (st *stream) send(group *eventGroup) error {
 	if err := st.checkAllowed(); err != nil {
 		return err
 	}
-	st.keepAliveDue.Reset(keepAliveInterval)
+	st.silence.Reset(keepAliveInterval)
 	if st.out.sendEvents(group) != nil {
 		return errReaderGone
 	}

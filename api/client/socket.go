@@ -37,8 +37,9 @@ type socket struct {
 	users int
 	idle  *time.Timer
 
-	mutex sync.Mutex
-	calls map[uint64]*socketCall
+	mutex       sync.Mutex
+	calls       map[uint64]*socketCall
+	streamsTold time.Time // when they were last kept alive
 }
 
 // A socketCall is a request that awaits its answer, or a stream that has not ended.
@@ -62,8 +63,8 @@ func (k *socket) run(c *Client) {
 	silence := time.AfterFunc(maxSilence, func() { k.end(errSilent) })
 	defer silence.Stop()
 	hear := func() {
-		k.heard.Add(1)
 		silence.Reset(maxSilence)
+		k.noteLife()
 	}
 	conn, err := k.dial(c, hear)
 	if err != nil {
@@ -92,7 +93,6 @@ func (k *socket) dial(c *Client, hear func()) (*websocket.Conn, error) {
 	defer cancel()
 	onPing := func(context.Context, []byte) bool {
 		hear()
-		k.keepStreamsAlive()
 		return true
 	}
 	conn, response, err := websocket.Dial(ctx, k.key.node+"/v1/socket", &websocket.DialOptions{HTTPClient: c.http, OnPingReceived: onPing}) //nolint:bodyclose // Dial does
@@ -172,9 +172,15 @@ func (k *socket) deliver(m *socketMessage) {
 	}
 }
 
-func (k *socket) keepStreamsAlive() {
+// noteLife counts a message or a ping. Either keeps the quiet streams alive, because the node does not ping a busy socket.
+func (k *socket) noteLife() {
+	k.heard.Add(1)
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
+	if time.Since(k.streamsTold) < maxSilence/12 {
+		return
+	}
+	k.streamsTold = time.Now()
 	for _, call := range k.calls {
 		if call.stream != nil {
 			call.stream.keepAlive()
