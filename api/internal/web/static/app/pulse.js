@@ -16,9 +16,9 @@ const BEATS_PER_ROUND = 5;
  * @param {AbortSignal} signal @param {(error: unknown) => void} onRefusal
  */
 export function takePulse(signal, onRefusal) {
-  const report = freshness(signal);
-  let beat = 1;
+  const report = freshness(signal, { untried: true });
   whileVisible(signal, async (visible) => {
+    let beat = 0;
     visible.addEventListener("abort", () => report(false)); // A hidden tab follows nothing.
     while (!visible.aborted) {
       const query = { limit: 1, consistency: beat % BEATS_PER_ROUND === 0 ? "linearizable" : undefined };

@@ -13,6 +13,8 @@ const OUTAGE_DELAY_MS = 1_000;
 let mainState = "connecting";
 /** @type {Set<unknown>} */
 const staleParts = new Set();
+/** Those that have yet to show that they are fresh. @type {Set<unknown>} */
+const untriedParts = new Set();
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let outageTimer;
 
@@ -24,21 +26,26 @@ export function showConnection(state) {
 
 /**
  * Makes a part of the page count toward "Live", until the signal aborts.
- * @param {AbortSignal} signal @returns {(fresh: boolean) => void} To be told whether the part's last refresh worked.
+ * @param {AbortSignal} signal @param {{untried?: boolean}} [options] With `untried`, the page is not "Live" before the first report either.
+ * @returns {(fresh: boolean) => void} To be told whether the part's last refresh worked.
  */
-export function freshness(signal) {
+export function freshness(signal, { untried = false } = {}) {
   /** @param {boolean} fresh */
   const report = (fresh) => {
+    untriedParts.delete(report);
     if (fresh || signal.aborted) staleParts.delete(report);
     else staleParts.add(report);
     draw();
   };
+  if (untried) untriedParts.add(report);
   signal.addEventListener("abort", () => report(true));
   return report;
 }
 
 function draw() {
-  const state = mainState === "live" && staleParts.size > 0 ? "reconnecting" : mainState;
+  let state = mainState;
+  if (state === "live" && staleParts.size > 0) state = "reconnecting";
+  if (state === "live" && untriedParts.size > 0) state = "connecting";
   byID("connection").dataset.state = state;
   setText(byID("connection"), LABELS[state]);
   if (state === "reconnecting" && !document.hidden) {
