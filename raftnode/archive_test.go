@@ -400,6 +400,9 @@ func TestPowerCutsAndLostRepliesLoseNothing(t *testing.T) {
 	node.awaitDropped(t, last-64)
 	archive.awaitErased(t, "dee")
 	node.awaitSaved(t)
+	if strings.Contains(oracle.log.String(), "diverged") {
+		t.Fatal("a power cut undid an entry that the other node had applied")
+	}
 	want := oracle.answers(t, last)
 	expectAnswers(t, "the node", node.answers(t, last), want)
 	restored, _ := restoreFrom(t, archive, "", RestoreOptions{})

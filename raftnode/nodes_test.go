@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -117,11 +118,19 @@ func (n *testNode) shut(t testing.TB) {
 	}
 }
 
-// cutPower stops the node, and drops all that it had not synced.
+// cutPower stops the node, and drops all that it had not synced. The network goes
+// first, or peers could hear of a commit that rests on a sync which the disk only feigned.
 func (n *testNode) cutPower(t testing.TB) {
 	disk := n.config.FS.(*vfs.MemFS)
+	if n.Node != nil {
+		_ = n.port.Close() // fails if the node has been shut
+	}
 	disk.SetIgnoreSyncs(true)
-	n.shut(t)
+	if n.Node != nil {
+		if err := n.Close(); err != nil && !errors.Is(err, net.ErrClosed) {
+			t.Error(err)
+		}
+	}
 	disk.ResetToSyncedState()
 	disk.SetIgnoreSyncs(false)
 }
