@@ -107,6 +107,8 @@ func TestWritesThatAMajorityForgotAreSetAsideAndOneHistoryRemains(t *testing.T) 
 func TestTheChecksFindAForkThatTheNodesIgnore(t *testing.T) {
 	t.Parallel()
 	a := forgetWrites(t, []string{"INJECTED_UNGUARDED=1"}, wholeLog)
+	// Its history may have fewer events than the leader's, and then only further writes let it catch up.
+	a.keeper.AwaitReady()
 	a.patienceForRepair = time.Second
 	_, found := a.judge()
 	if err := found["replicas"]; err == nil || !strings.Contains(err.Error(), "sign different checkpoints") || a.logged(repaired) > 0 {

@@ -154,8 +154,12 @@ func (c *cluster) finalCheckpoints() (map[string][]string, error) {
 	checkpoints, last := map[string][]string{}, c.metric(c.nodes[0], "cadastre_wal_last_index")
 	for _, node := range c.nodes {
 		page, _ := c.get(node, "/metrics")
-		if gauge(page, "cadastre_ready") != 1 || gauge(page, "cadastre_lag_entries") != 0 || gauge(page, "cadastre_wal_last_index") != last {
-			return nil, fmt.Errorf("%s is not ready at entry %d", node.ID, last)
+		if gauge(page, "cadastre_ready") != 1 {
+			_, why := c.get(node, "/readyz")
+			return nil, errors.Join(fmt.Errorf("%s is not ready", node.ID), why)
+		}
+		if lag, has := gauge(page, "cadastre_lag_entries"), gauge(page, "cadastre_wal_last_index"); lag != 0 || has != last {
+			return nil, fmt.Errorf("%s has %d entries of %d, and has yet to apply %d", node.ID, has, last, lag)
 		}
 		checkpoint, err := c.get(node, "/v1/checkpoint")
 		if err != nil {
