@@ -228,19 +228,12 @@ func (f *feed) dropWhere(picks func(topic) bool) {
 // distribute renders the changes after f.seq, and queues them for their watchers.
 func (f *feed) distribute(store *projections.Store, upTo world.Seq) error {
 	groups := map[topic]*changeGroup{}
-	for record, err := range store.EventLog().Scan(f.seq) {
+	for logged, err := range store.EventsExceptReports(f.seq, upTo) { // no topic shows a report
 		if err != nil {
 			return err
 		}
-		logged, err := record.Open()
-		if err != nil {
+		if err := f.addToGroups(store, logged, groups); err != nil {
 			return err
-		}
-		if err := f.addToGroups(store, &logged, groups); err != nil {
-			return err
-		}
-		if logged.Seq == upTo {
-			break
 		}
 	}
 	for t, group := range groups {

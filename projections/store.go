@@ -64,6 +64,7 @@ type Store struct {
 	archive    *archive.Archive
 	sweeper    *rows.Sweeper
 	counts     *ranks.Counts
+	reports    recentReports
 	splitting  atomic.Bool // while splitCrowded runs
 
 	holders  atomic.Int64 // the opener is one; at 0 it is closed for good

@@ -37,6 +37,7 @@ func (w *Writer) State() *State { return &w.state }
 func (w *Writer) Append(events []world.Event, seed [32]byte) {
 	for i := range events {
 		w.state.rows.Fail(w.log.Append(w.staged, events[i].Seal(seed)))
+		w.store.reports.note(&events[i])
 	}
 }
 

@@ -24,11 +24,11 @@ func init() {
 // A testStore is a Store in memory, to which a test writes events of its own making.
 type testStore struct {
 	*Store
-	t  *testing.T
+	t  testing.TB
 	fs vfs.FS
 }
 
-func newTestStore(t *testing.T) *testStore {
+func newTestStore(t testing.TB) *testStore {
 	store := &testStore{t: t, fs: vfs.NewMem()}
 	store.reopen()
 	t.Cleanup(func() { store.check(store.Close()) })
