@@ -6,6 +6,9 @@ import (
 	"syscall"
 	"testing"
 
+	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+
 	"example.com/cadastre/cmd/internal/tests/harness"
 )
 
@@ -32,13 +35,21 @@ func TestAPageThatOpensWithoutAQuorumIsNeverLive(t *testing.T) {
 	nodes[1].Signal(syscall.SIGSTOP)
 	defer nodes[1].Signal(syscall.SIGCONT)
 	page.sees("#connection", "Reconnecting")
-	page.until(`(() => {
-		const label = document.querySelector("#connection");
+	const noteLabels = `
 		window.labels = [];
-		new MutationObserver(() => labels.push(label.textContent)).observe(label, {childList: true, characterData: true, subtree: true});
-		location.hash = "#/stats";
-		return true;
-	})()`)
-	page.until(`labels.includes("Connecting") && labels.at(-1) === "Reconnecting"`)
-	page.until(`!labels.includes("Live")`)
+		new MutationObserver(() => labels.push(document.querySelector("#connection")?.textContent))
+			.observe(document, {childList: true, characterData: true, subtree: true});`
+	neverLive := func() {
+		t.Helper()
+		page.until(`labels.includes("Connecting") && labels.at(-1) === "Reconnecting"`)
+		page.until(`!labels.includes("Live")`)
+	}
+	page.until(`(() => { %s location.hash = "#/stats"; return true; })()`, noteLabels)
+	neverLive()
+
+	if _, err := chromedp.Call(page.ctx, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: noteLabels}); err != nil {
+		t.Fatal(err)
+	}
+	page.do(chromedp.Reload())
+	neverLive()
 }

@@ -11,10 +11,8 @@ const OUTAGE_DELAY_MS = 1_000;
 
 /** @type {keyof typeof LABELS} */
 let mainState = "connecting";
-/** @type {Set<unknown>} */
-const staleParts = new Set();
-/** Those that have yet to show that they are fresh. @type {Set<unknown>} */
-const untriedParts = new Set();
+/** The parts that are not known to be fresh. @type {Map<unknown, "connecting" | "reconnecting">} */
+const doubtfulParts = new Map();
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let outageTimer;
 
@@ -32,20 +30,20 @@ export function showConnection(state) {
 export function freshness(signal, { untried = false } = {}) {
   /** @param {boolean} fresh */
   const report = (fresh) => {
-    untriedParts.delete(report);
-    if (fresh || signal.aborted) staleParts.delete(report);
-    else staleParts.add(report);
+    if (fresh || signal.aborted) doubtfulParts.delete(report);
+    else doubtfulParts.set(report, "reconnecting");
     draw();
   };
-  if (untried) untriedParts.add(report);
+  if (untried) doubtfulParts.set(report, "connecting");
   signal.addEventListener("abort", () => report(true));
   return report;
 }
 
 function draw() {
   let state = mainState;
-  if (state === "live" && staleParts.size > 0) state = "reconnecting";
-  if (state === "live" && untriedParts.size > 0) state = "connecting";
+  if (state === "live" && doubtfulParts.size > 0) {
+    state = [...doubtfulParts.values()].includes("reconnecting") ? "reconnecting" : "connecting";
+  }
   byID("connection").dataset.state = state;
   setText(byID("connection"), LABELS[state]);
   if (state === "reconnecting" && !document.hidden) {
