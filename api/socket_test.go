@@ -66,7 +66,10 @@ func TestSocketAnswersCarryWhatHeadersDo(t *testing.T) {
 	admin := s.socket("admin")
 	admin.ask(1, "PUT /v1/batches/echo", `"def run(ctx, args):\n    return args\n"`).hears(`"status":200`)
 	admin.ask(1, "POST /v1/batches/echo", `"123"`).hears(`"result":"123"`)
-	s.do("nobody", "GET /metrics", "").is(200, "cadastre_sockets 2", `route="/v1/socket",status="101"} 2`, `{method="POST",route="/v1/batches/:name",status="200"} 1`)
+	// A request is counted just after its answer has been sent.
+	s.awaitMetric(`cadastre_http_requests_total{method="GET",route="/v1/socket",status="101"} 2`)
+	s.awaitMetric(`cadastre_http_requests_total{method="POST",route="/v1/batches/:name",status="200"} 1`)
+	s.do("nobody", "GET /metrics", "").is(200, "cadastre_sockets 2")
 }
 
 func TestABadMessageIsRefusedAndTheSocketGoesOn(t *testing.T) {
