@@ -39,8 +39,18 @@ func TestThePastIsShownUnderItsOwnLabel(t *testing.T) {
 	page.signIn(w.token("auditor"))
 	page.sees("#connection", "Live")
 
-	latest := w.placeMany("Map_0,0", 100)
-	page.click(".timeline button", "One event earlier")
+	// The timeline waits a second to hear of the newest event, and then steps from the last that it knows.
+	var latest uint64
+	for {
+		latest = w.placeMany("Map_0,0", 100)
+		began := time.Now()
+		page.click(".timeline button", "One event earlier")
+		if await[uint64](page, `Number(location.hash.split("?at=")[1])`) == latest-1 || time.Since(began) < time.Second {
+			break
+		}
+		page.followLink("#/map/" + spot)
+		page.sees("#connection", "Live")
+	}
 	page.sees(".timeline strong", fmt.Sprintf("Event %d of %d", latest-1, latest))
 
 	page.goTo(spot, founded)

@@ -48,6 +48,7 @@ func (p *tab) offers(actions string) {
 
 func TestAPlayerIsFoundAndModerated(t *testing.T) {
 	t.Parallel()
+	avoidTheMonthsEnd()
 	visitor, w := newBrowser(t), newWorldWithSuspect(t)
 	page := visitor.open(w.url + "/#/player")
 	page.write("q", "nobody")

@@ -33,6 +33,7 @@ func TestBoardsByPeriodAndClanShowTheVisitorsRank(t *testing.T) {
 		w.report(fmt.Sprintf("p%d", n), "score", int64(1000-n))
 	}
 	w.written(w.admin.PatchSettings(ctx, map[string]any{"stats": map[string]any{"score": map[string]any{"periods": []string{"month"}}}}))
+	avoidTheMonthsEnd()
 	w.report("p1", "score", 5)
 	w.written(w.admin.SetName(ctx, "p1", "<b>Ada</b>"))
 	var token string

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"example.com/cadastre/api/client"
 	"example.com/cadastre/cmd/internal/tests/harness"
@@ -28,6 +29,14 @@ func newWorld(t *testing.T, settings string) *world {
 	}
 	node := harness.Serve(t, "--config", path)
 	return &world{t: t, node: node, url: node.URL(), admin: node.Client()}
+}
+
+// avoidTheMonthsEnd waits for the next month if that is near, since its leaderboards start empty.
+func avoidTheMonthsEnd() {
+	year, month, _ := time.Now().UTC().Date()
+	if left := time.Until(time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)); left < patience {
+		time.Sleep(left)
+	}
 }
 
 func (w *world) page(key string) string { return w.url + "/#/map/" + key }
