@@ -123,8 +123,8 @@ func (k *socket) open(c *call, accept func() error) error {
 	s.workers.Add(1)
 	k.count.Inc()
 	release := func() {
-		k.count.Dec()
 		k.slots.Release(1)
+		k.count.Dec()
 		s.workers.Done()
 	}
 	if err := accept(); err != nil {
