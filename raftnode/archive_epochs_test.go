@@ -51,11 +51,11 @@ func TestARestoredWorldFinishesAnErasureThatTheLostOneHadOnlyLogged(t *testing.T
 	older.beginStory(t)
 	older.play(t, seeded(9), 1500) // a part of the tail that is too large to be written again
 	older.awaitSaved(t)
-	archive.failWith(func(_ context.Context, request string, _ bool) error {
+	archive.failWith(func(ctx context.Context, request string, _ bool) error {
 		if strings.Contains(request, "/erasures/") {
-			return errors.New("not yet")
+			<-ctx.Done() // a refusal would be a lasting problem, which awaitSaved does not get past
 		}
-		return nil
+		return ctx.Err()
 	})
 	older.do(t, erasure("ada"))
 	older.do(t, &world.Place{Owner: "ada", Name: "A new start"})

@@ -206,8 +206,9 @@ func (n *testNode) awaitSaved(t *testing.T) {
 	t.Helper()
 	began := time.Now()
 	until(t, "the archive has every event", func() bool {
+		waited := time.Since(began).Seconds() // first, or a pause between the two would pass for progress
 		status := n.archiver.Status()
-		return status.Problem == "" && status.LagSeconds+0.002 < time.Since(began).Seconds() && status.LagSeconds > 0
+		return status.Problem == "" && status.LagSeconds+0.002 < waited && status.LagSeconds > 0
 	})
 }
 

@@ -399,6 +399,7 @@ func TestPowerCutsAndLostRepliesLoseNothing(t *testing.T) {
 	archive.fault.Store(nil)
 	node.awaitDropped(t, last-64)
 	archive.awaitErased(t, "dee")
+	archive.awaitErasedThrough(t, node) // which replaces the saved views that the restore will read
 	node.awaitSaved(t)
 	if strings.Contains(oracle.log.String(), "diverged") {
 		t.Fatal("a power cut undid an entry that the other node had applied")
