@@ -45,7 +45,7 @@ func pricedGame() Game {
 }
 
 func TestADeployStoresOnlyWhatChanged(t *testing.T) {
-	leader, followers := splitLeader(t, startCluster(t, 2)...)
+	leader, followers := splitLeader(t, startCluster(t, 2, steady)...)
 	node, game, price := followers[0], pricedGame(), &world.Call{Name: "price", Args: "2"}
 	expect(t, "the first deploy", node.deploy(t, game), "settings true, stored [price plain], unchanged []")
 	expect(t, "the price", outcome(node.once(t, ada, price)), "30")

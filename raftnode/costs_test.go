@@ -41,7 +41,7 @@ func TestCostlyRequestsThroughAFollowerApplyOnceAndAreToldTheirCost(t *testing.T
 		})
 	}
 	senders.Wait()
-	if seq := followers[0].seq(t, Freshness{}); seq != placed.Seq+transfers {
+	if seq := followers[0].seq(t, Freshness{Linearizable: true}); seq != placed.Seq+transfers {
 		t.Errorf("%d transfers left %d events", transfers, seq-placed.Seq)
 	}
 	assertAgree(t, nodes...)

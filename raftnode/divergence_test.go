@@ -216,9 +216,10 @@ func TestTheOperatorIsToldOfLogTimeInTheFuture(t *testing.T) {
 	}
 	node.awaitCondition(t, Clock, "log time is ahead")
 	node.view(t, Freshness{}, func(*projections.View) {})
-	if ahead := node.checker.LogTimeAhead(); ahead < 23*time.Hour || node.Ready() != nil || !strings.Contains(node.log.String(), "condition=clock") {
+	if ahead := node.checker.LogTimeAhead(); ahead < 23*time.Hour || node.Ready() != nil {
 		t.Fatalf("%s ahead, and ready says %v", ahead, node.Ready())
 	}
+	until(t, "the log names the condition", func() bool { return strings.Contains(node.log.String(), "condition=clock") })
 }
 
 func TestRaftGoesOnFromTheCopyWithNoInstallAndNoOldMembership(t *testing.T) {

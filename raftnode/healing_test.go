@@ -232,8 +232,9 @@ func TestWithNoSoundPeerANodeServesWhatVerifiesAndSaysWhatToDo(t *testing.T) {
 			if cluster, _ := node.Cluster(t.Context()); cluster.Nodes[0].Healthy {
 				t.Error("a damaged node is shown as healthy")
 			}
-			if node.seq(t, Freshness{}) < 2 || node.Ready() != nil {
-				t.Errorf("%s has stopped serving: %v", node.ID(), node.Ready())
+			// The first to find its damage may be handing over to the other.
+			if seq := node.await(t).seq(t, Freshness{}); seq < 2 {
+				t.Errorf("%s serves only up to event %d", node.ID(), seq)
 			}
 			node.assertNothingSetAside(t)
 		}

@@ -107,8 +107,8 @@ func TestFollowerSurvivesPowerLossAtEverySyncOfAnInstall(t *testing.T) {
 	leader.place(t)
 	leader.cut(t)
 
+	from := disk.length() // the install may begin before the launch returns
 	follower.launch(t)
-	from := disk.length()
 	for range 2 {
 		leader.place(t)
 		_, last := leader.storage.Log.Ends()
