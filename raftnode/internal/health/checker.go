@@ -103,7 +103,7 @@ type peerAccount struct {
 
 func (c *Checker) askAccount(ctx context.Context, server raft.Server, size world.Seq) (peerAccount, error) {
 	answer, asked := peerAccount{server: server}, time.Now()
-	text, err := c.calls.Ask(ctx, transport.MemberAt(server.Address), accountCall, transport.JSON(accountRequest{size}))
+	text, err := c.calls.Query(ctx, transport.MemberAt(server.Address), accountCall, transport.JSON(accountRequest{size}))
 	if err == nil {
 		err = json.Unmarshal(text, &answer.account)
 	}

@@ -2,6 +2,7 @@ package members
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -86,8 +87,8 @@ func (m *Manager) admit(ctx context.Context, newcomer transport.Member) error {
 	if err := m.engine.CheckBuild(newcomer); err != nil {
 		return err
 	}
-	if status := m.statusOf(ctx, newcomer); !status.Answered {
-		return world.Reject(world.Invalid, "the leader cannot call this node back (%s): give an address that it can reach with --advertise-raft", status.Problem)
+	if err := m.callBack(ctx, newcomer); err != nil {
+		return err
 	}
 	if taken {
 		// The newcomer has none of the entries that the id's vote stood for.
@@ -98,6 +99,18 @@ func (m *Manager) admit(ctx context.Context, newcomer transport.Member) error {
 	return m.commitChange(ctx, "admitted a node", newcomer.ID, func(r *raft.Raft) raft.Future {
 		return r.AddNonvoter(raft.ServerID(newcomer.ID), newcomer.Address(), 0, 0)
 	})
+}
+
+// callBack refuses a newcomer for good only if no connection can be made. Once one is, the address is right.
+func (m *Manager) callBack(ctx context.Context, newcomer transport.Member) error {
+	_, err := queryStatus(ctx, m.calls, newcomer)
+	if _, unreached := errors.AsType[*transport.UnreachedError](err); unreached {
+		return world.Reject(world.Invalid, "the leader cannot call this node back (%v): give an address that it can reach with --advertise-raft", err)
+	}
+	if err != nil {
+		return world.Reject(world.Unavailable, "the leader called this node back, and got no answer: %v", err)
+	}
+	return nil
 }
 
 func (m *Manager) isLive(ctx context.Context, server raft.Server) bool {

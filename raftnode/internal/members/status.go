@@ -95,11 +95,15 @@ func (m *Manager) statusOf(ctx context.Context, member transport.Member) Status 
 	return askStatus(ctx, m.calls, member)
 }
 
-func askStatus(ctx context.Context, calls *transport.Calls, member transport.Member) Status {
+func queryStatus(ctx context.Context, calls *transport.Calls, member transport.Member) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, StatusTimeout)
 	defer cancel()
+	return calls.Query(ctx, member, statusCall, nil)
+}
+
+func askStatus(ctx context.Context, calls *transport.Calls, member transport.Member) Status {
 	answer := Status{Answered: true}
-	text, err := calls.Ask(ctx, member, statusCall, nil)
+	text, err := queryStatus(ctx, calls, member)
 	if err == nil {
 		err = json.Unmarshal(text, &answer)
 	}

@@ -117,13 +117,13 @@ func (w *progressWriter) Write(data []byte) (int, error) {
 	return w.to.Write(data)
 }
 
-// Download lends read the answer to a call, and gives up on one that stalls.
+// Download lends read the answer to a call, and gives up on one that stalls. The call is repeated as in Query.
 func (c *Calls) Download(ctx context.Context, from Member, name string, question []byte, read func(io.Reader) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(2*receiverIdleTimeout, cancel)
 	defer stalled.Stop()
-	answer, err := c.send(ctx, from, name, question)
+	answer, err := c.send(ctx, from, name, question, repeatable())
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,19 @@ func (r progressReader) Read(buffer []byte) (int, error) {
 // Ask makes one call, never repeated. After an *UnreachedError the handler has
 // not run; after any other error it may have.
 func (c *Calls) Ask(ctx context.Context, to Member, name string, question []byte) ([]byte, error) {
-	answer, err := c.send(ctx, to, name, question)
+	return readAnswer(c.send(ctx, to, name, question, http.Header{}))
+}
+
+// Query makes a call that changes nothing, and repeats it if a pooled connection turns out to be dead.
+// A peer that has restarted may have left many of those, and they say nothing about how it is now.
+func (c *Calls) Query(ctx context.Context, to Member, name string, question []byte) ([]byte, error) {
+	return readAnswer(c.send(ctx, to, name, question, repeatable()))
+}
+
+// repeatable returns the header that lets net/http repeat a request. With no value, it is not sent.
+func repeatable() http.Header { return http.Header{"Idempotency-Key": nil} }
+
+func readAnswer(answer io.ReadCloser, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -153,10 +165,10 @@ func (c *Calls) Ask(ctx context.Context, to Member, name string, question []byte
 	return io.ReadAll(answer)
 }
 
-func (c *Calls) send(ctx context.Context, to Member, name string, question []byte) (io.ReadCloser, error) {
+func (c *Calls) send(ctx context.Context, to Member, name string, question []byte, header http.Header) (io.ReadCloser, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, calleeKey{}, to), &httptrace.ClientTrace{
-		// A second GetConn follows only an attempt that wrote nothing.
+		// A second GetConn follows only an attempt that wrote nothing, or that may be repeated.
 		GetConn: func(string) { connected.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
@@ -165,6 +177,7 @@ func (c *Calls) send(ctx context.Context, to Member, name string, question []byt
 	if err != nil {
 		return nil, &UnreachedError{to.Raft, err}
 	}
+	request.Header = header
 	response, err := c.client.RoundTrip(request)
 	if unreached := new(UnreachedError); err != nil && !connected.Load() && !errors.As(err, &unreached) {
 		err = &UnreachedError{to.Raft, err}

@@ -25,6 +25,7 @@ type peer struct {
 	raft      *Raft
 	standing  atomic.Pointer[Standing]
 	withdrawn atomic.Bool
+	deaths    atomic.Int32
 	snapshot  uint64 // of term 3, with an empty log after it
 }
 
@@ -63,7 +64,10 @@ func startPeer(t *testing.T, id, cluster string, key []byte, moves int) *peer {
 	p.calls = p.Calls()
 	p.calls.Serve(map[string]Handler{
 		"echo": func(_ context.Context, question []byte) []byte { return question },
-		"die":  func(context.Context, []byte) []byte { panic(http.ErrAbortHandler) },
+		"die": func(context.Context, []byte) []byte {
+			p.deaths.Add(1)
+			panic(http.ErrAbortHandler)
+		},
 	}, map[string]Download{"fail": failAfterEcho})
 	t.Cleanup(func() { p.Close() })
 	return p
@@ -120,12 +124,22 @@ func TestLostAnswerIsNotTakenForAnUnsentCall(t *testing.T) {
 	if _, err := a.calls.Ask(t.Context(), b.self, "echo", nil); err != nil { // leaves a pooled connection
 		t.Fatal(err)
 	}
-	if _, err := a.calls.Ask(t.Context(), b.self, "die", []byte("x")); err == nil || isUnreached(err) {
-		t.Errorf("a call that ran: %v", err)
+	if _, err := a.calls.Ask(t.Context(), b.self, "die", []byte("x")); err == nil || isUnreached(err) || b.deaths.Load() != 1 {
+		t.Errorf("a call that ran %d times: %v", b.deaths.Load(), err)
 	}
 	b.Close()
 	if _, err := a.calls.Ask(t.Context(), b.self, "echo", nil); !isUnreached(err) {
 		t.Errorf("a call to a closed port: %v", err)
+	}
+}
+
+func TestAQueryIsRepeatedUntilItFailsOnANewConnection(t *testing.T) {
+	a, b := startPair(t)
+	if _, err := a.calls.Query(t.Context(), b.self, "echo", nil); err != nil { // leaves a pooled connection
+		t.Fatal(err)
+	}
+	if _, err := a.calls.Query(t.Context(), b.self, "die", []byte("x")); err == nil || isUnreached(err) || b.deaths.Load() != 2 {
+		t.Errorf("a query that ran %d times: %v", b.deaths.Load(), err)
 	}
 }
 
