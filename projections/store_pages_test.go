@@ -3,7 +3,6 @@ package projections
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -11,8 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/cockroachdb/pebble/vfs"
 
 	"example.com/cadastre/eventlog/world"
 )
@@ -152,16 +149,7 @@ func BenchmarkMapAfterPlacement(b *testing.B) {
 	for _, level := range []world.Level{world.LevelCountry, world.LevelRegion} {
 		for _, way := range []string{"plain", "patched"} {
 			b.Run(level.String()+"/"+way, func(b *testing.B) {
-				check := func(err error) {
-					if err != nil {
-						b.Fatal(err)
-					}
-				}
-				opened, err := Open("store", Options{FS: vfs.NewMem(), Logger: slog.New(slog.DiscardHandler)})
-				check(err)
-				defer opened.Close()
-				store, key := &testStore{Store: opened}, plot(0).Spot.Key().Up(level)
-				store.stage(&world.WorldCreated{Settings: world.DefaultSettings().JSON()}, world.Text{})
+				store, key := newTestStore(b), plot(0).Spot.Key().Up(level)
 				for n := range 400 {
 					store.stage(&world.CityPlaced{Plot: plot(n)}, world.Text{Name: "City " + strconv.Itoa(n)})
 				}
@@ -172,14 +160,14 @@ func BenchmarkMapAfterPlacement(b *testing.B) {
 					} else {
 						store.stage(&world.CityPlaced{Plot: plot(n / 2 % 400)}, world.Text{Name: "Oakford"})
 					}
-					check(store.writer.Commit(nil))
+					store.check(store.writer.Commit(nil))
 					if way == "plain" {
 						store.pages.ExpireAll(store.Seq())
 					}
 					began := time.Now()
 					_, err := store.Map(key)
 					reading += time.Since(began)
-					check(err)
+					store.check(err)
 				}
 				b.ReportMetric(float64(reading)/float64(b.N), "read-ns/op")
 			})

@@ -37,6 +37,7 @@ func (s *Store) EventsExceptReports(after, upTo world.Seq) iter.Seq2[*world.Even
 		for seq < upTo && s.reports.has(seq+1) {
 			seq++
 		}
+		// The last event is then no known report, so the scan cannot skip past it.
 		for seq < upTo && s.reports.has(upTo) {
 			upTo--
 		}

@@ -16,6 +16,14 @@ func (store *testStore) stageReports(count int) {
 	}
 }
 
+// placeAmongReports records some placements, each after the same number of reports.
+func (store *testStore) placeAmongReports(placements, reports int) {
+	for n := range placements {
+		store.stageReports(reports)
+		store.placeAndEdit(nthPlot(n, "ada"), "town", 0)
+	}
+}
+
 func (store *testStore) exceptReports(after, upTo world.Seq) (events []world.Event, err error) {
 	for event, err := range store.EventsExceptReports(after, upTo) {
 		if err != nil {
@@ -66,10 +74,7 @@ func TestLeavingOutReportsGivesWhatAPlainReadDoes(t *testing.T) {
 func TestRecentReportsAreNotDecodedAndOtherDamageIsAnError(t *testing.T) {
 	store := newTestStore(t)
 	store.history.Stop()
-	for n := range 3 {
-		store.stageReports(1)
-		store.placeAndEdit(nthPlot(n, "ada"), "town", 0)
-	}
+	store.placeAmongReports(3, 1)
 	damage := func(seq world.Seq) { store.check(store.db.Set(eventlog.Key(seq), []byte{1, 0xff}, nil)) }
 	damage(2)
 	damage(4)
@@ -86,10 +91,7 @@ func TestRecentReportsAreNotDecodedAndOtherDamageIsAnError(t *testing.T) {
 func BenchmarkFollowingTheLog(b *testing.B) {
 	store := newTestStore(b)
 	store.history.Stop()
-	for n := range 100 {
-		store.stageReports(30)
-		store.placeAndEdit(nthPlot(n, "ada"), "town", 0)
-	}
+	store.placeAmongReports(100, 30)
 	for _, name := range []string{"reports remembered", "reports forgotten"} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
