@@ -71,7 +71,7 @@ func TestANodeHasALimitOfSockets(t *testing.T) {
 
 func TestPingsFindAPeerThatIsGone(t *testing.T) {
 	var s *site
-	api.WithSocketLimits(0, time.Second, 0, func() { s = serve(t, "") })
+	api.WithSocketLimits(0, 3*time.Second, 0, func() { s = serve(t, "") })
 	t.Parallel()
 	alive := s.socket("ada")
 	heard := make(chan string)

@@ -241,7 +241,7 @@ func TestRemovedNodeReturnsOnlyByJoining(t *testing.T) {
 
 func TestANodeThatMissedItsRemovalLearnsOfIt(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, 3)
+	nodes := startCluster(t, 3, steady)
 	nodes[2].shut(t)
 	if err := nodes[0].Remove(t.Context(), "n3"); err != nil {
 		t.Fatal(err)

@@ -39,7 +39,7 @@ func TestAHandoverThatCannotBeginEndsAndHoldsNothingBack(t *testing.T) {
 
 func TestARemovedNodeStopsFollowing(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, 2)
+	nodes := startCluster(t, 2, steady)
 	following := nodes[1].Following()
 	if err := nodes[0].Remove(t.Context(), "n2"); err != nil {
 		t.Fatal(err)

@@ -41,7 +41,7 @@ func TestThePastIsShownUnderItsOwnLabel(t *testing.T) {
 
 	// The timeline waits a second to hear of the newest event, and then steps from the last that it knows.
 	var latest uint64
-	for {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		latest = w.placeMany("Map_0,0", 100)
 		began := time.Now()
 		page.click(".timeline button", "One event earlier")

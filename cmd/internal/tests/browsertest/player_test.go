@@ -9,6 +9,7 @@ import (
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"example.com/cadastre/api/client"
 	"example.com/cadastre/cmd/internal/tests/harness"
@@ -81,7 +82,7 @@ func TestAPlayerIsFoundAndModerated(t *testing.T) {
 	page.click(".profile button", "Ban")
 	page.write("reason", "Sold gold")
 	page.focus(`[name="until"]`)
-	page.press("For a w")
+	page.press(kb.End)
 	page.confirm("Ban the player")
 	page.sees(".notice.ban", "Sold gold")
 	page.sees("#events li:first-child", "Banned until")

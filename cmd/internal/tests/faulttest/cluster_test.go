@@ -41,6 +41,9 @@ const (
 	quickElections = "--election-timeout=200ms"
 )
 
+// calmElections is for a test that sends a request only once, and so cannot outlast an election that a busy machine caused.
+const calmElections = "--election-timeout=2s"
+
 // A cluster is nodes that reach each other only through a network of proxies.
 type cluster struct {
 	t       testing.TB

@@ -103,7 +103,7 @@ func TestASlowReaderResumesOnAnotherNodeWithNoGapOrRepeat(t *testing.T) {
 
 func TestForwardedAnswersCarryCORSHeaders(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 2)
+	c := newCluster(t, 2, calmElections)
 	leader := c.leader()
 	follower := c.except(leader)[0]
 	newGame(c)

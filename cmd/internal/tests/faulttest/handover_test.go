@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -132,12 +131,19 @@ func TestALeaderWhoseHandoversTimedOutTakesWritesWhenItLeadsAgain(t *testing.T) 
 
 // elect has a node of a quiet cluster win an election: the others lose their leader, and cannot ask for votes.
 func (c *cluster) elect(node *harness.Node) {
-	must(c.t, c.awaitOneHistory(harness.Patience))
-	if c.leader() == node {
-		return
-	}
-	before := node.LogSize()
-	c.network.hold(func(m message) bool { return m.dialler != node.ID && m.subject != otherSubject })
-	c.await(node.ID+" leads", func() bool { return strings.Contains(node.LogSince(before), "msg=leading") })
-	c.network.heal()
+	c.await(node.ID+" leads", func() bool {
+		must(c.t, c.awaitOneHistory(harness.Patience))
+		if c.leader() == node {
+			return true
+		}
+		c.network.hold(func(m message) bool { return m.dialler != node.ID && m.subject != otherSubject })
+		defer c.network.heal()
+		// It cannot win if it lacks an entry, such as a leader's call for digests. Then it catches up, and tries again.
+		for began := time.Now(); time.Since(began) < 10*time.Second; time.Sleep(pollInterval) {
+			if c.metric(node, "cadastre_leader") == 1 {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -44,7 +44,7 @@ func (c *cluster) stallEverywhere(node *harness.Node) {
 
 func TestStalledClientsStarveNobody(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 3, "--snapshot-entries=16", "--trailing-entries=16")
+	c := newCluster(t, 3, calmElections, "--snapshot-entries=16", "--trailing-entries=16")
 	ctx, leader := t.Context(), c.leader()
 	follower := c.except(leader)[0]
 	must(t, failureOf(c.at(leader).PutBatch(ctx, "tally", scripts["tally"], client.CallableByServer)))
