@@ -2,8 +2,9 @@
 
 import { Connection } from "./connection.js";
 import { CadastreError, deliver } from "./errors.js";
+import { followChanges, followEvents } from "./follow.js";
+import { Guest } from "./guest.js";
 import { mapPath, playerPath, recordPath } from "./paths.js";
-import { randomID } from "./random.js";
 import { Session } from "./session.js";
 import { RemoteShare } from "./share.js";
 import { Socket } from "./socket.js";
@@ -14,12 +15,11 @@ import { StatsTracker } from "./tracker.js";
 /** @import { RankingsQuery, ReadOptions, RecordContent, RecordRange, Rectangle, RequestOptions, ScriptOutcome, SeriesPoint, Stamp } from "./types.js" */
 /** @import { Stats, Store, TrackerOptions, WatchOptions, WriteOptions, Written } from "./types.js" */
 
-const GUEST_STORAGE_KEY = "cadastre:guest";
-
 /** One world, as one caller sees it. */
 export class Cadastre {
   #connection;
   #storage;
+  #guest;
   /** The game's own, which a guest's replaces for as long as the guest plays. */
   #renewToken;
   /** @type {Player | undefined} The caller, as `player` last read them. */
@@ -41,6 +41,7 @@ export class Cadastre {
     if (socket && typeof webSocket !== "function") throw new TypeError("there is no WebSocket here: give a constructor as the option socket");
     this.#connection = new Connection(base, attempts, new Session(token, renewToken), webSocket ? new Socket(base, webSocket) : undefined);
     this.#storage = storage;
+    this.#guest = new Guest(storage, base);
     this.#renewToken = renewToken;
   }
 
@@ -66,7 +67,7 @@ export class Cadastre {
 
   /** Whether this storage has played as a guest before. */
   get hasGuest() {
-    return Boolean(this.#storage.getItem(GUEST_STORAGE_KEY));
+    return Boolean(this.#guest.device);
   }
 
   /**
@@ -75,33 +76,14 @@ export class Cadastre {
    * @returns {Promise<string>} The player's id.
    */
   async loginAsGuest() {
-    const device = this.#storage.getItem(GUEST_STORAGE_KEY) || randomID();
-    this.#storage.setItem(GUEST_STORAGE_KEY, device);
-    /** @param {string} token */
-    const keep = (token) => this.#storage.getItem(GUEST_STORAGE_KEY) === device && this.#storage.setItem(this.#guestTokenKey, token);
-    let retired = false;
-    const login = async () => {
-      if (!retired) {
-        try {
-          const token = await this.#getToken("/v1/guests", { device });
-          keep(token);
-          return token;
-        } catch (error) {
-          if (!(error instanceof CadastreError && error.status === 401)) throw error;
-          retired = true;
-          keep("");
-        }
-      }
-      throw new CadastreError(401, "device_retired", "this guest's device secret has been retired; use a linked login");
-    };
+    const login = this.#guest.prepareLogin((device) => this.#getToken("/v1/guests", { device }));
     // Logins are limited by address, so a reload reuses the token that it has.
-    return this.#playAs(this.#storage.getItem(this.#guestTokenKey) || (await login()), login);
+    return this.#playAs(this.#guest.token || (await login()), login);
   }
 
   /** Drops this storage's guest, so that `loginAsGuest` makes a new one. Unless a login is linked to it, it is lost for good. */
   forgetGuest() {
-    this.#storage.setItem(GUEST_STORAGE_KEY, "");
-    this.#storage.setItem(this.#guestTokenKey, "");
+    this.#guest.forget();
   }
 
   /**
@@ -118,7 +100,7 @@ export class Cadastre {
    * @param {Credentials} credentials @param {Cancel} [options] @returns {Promise<string>} The guest's id.
    */
   async linkGuest({ provider, idToken }, { signal } = {}) {
-    const device = this.#storage.getItem(GUEST_STORAGE_KEY);
+    const { device } = this.#guest;
     if (!device) throw new TypeError("linkGuest needs a guest: call loginAsGuest first");
     const token = await this.#getToken("/v1/logins", { provider, id_token: idToken, device }, signal);
     const { session } = this.#connection;
@@ -134,16 +116,12 @@ export class Cadastre {
     const { session } = this.#connection;
     if (session.caller?.role !== "player") throw new TypeError("signOutEverywhere needs a player: log in first");
     const written = await this.revoke(session.caller.name, options);
-    if (session.isCallerOf(this.#storage.getItem(this.#guestTokenKey) ?? "")) {
+    if (session.isCallerOf(this.#guest.token)) {
       if (options?.device) this.forgetGuest();
-      else this.#storage.setItem(this.#guestTokenKey, "");
+      else this.#guest.forgetToken();
     }
     if (this.#connection.session === session) this.#playAs(undefined, undefined);
     return written;
-  }
-
-  get #guestTokenKey() {
-    return `${GUEST_STORAGE_KEY}:${this.#connection.url}`;
   }
 
   /**
@@ -460,7 +438,7 @@ export class Cadastre {
    * @returns {() => void} Ends the watch.
    */
   watchMap(key, options) {
-    return this.#watchChanges(mapPath(key), `${mapPath(key)}/stream`, options, (body, headers) => body && stamped(body, headers));
+    return followChanges(this.#connection, mapPath(key), `${mapPath(key)}/stream`, options, (body, headers) => body && stamped(body, headers));
   }
 
   /**
@@ -473,7 +451,7 @@ export class Cadastre {
   watchArea({ x, y, width, height }, options) {
     const query = `x=${x}&y=${y}&width=${width}&height=${height}`;
     const fields = encodeURIComponent(options.fields?.join() ?? "");
-    return this.#watchChanges(`/v1/area?${query}&fields=${fields}`, `/v1/area/stream?${query}`, options, (body) => body?.cities);
+    return followChanges(this.#connection, `/v1/area?${query}&fields=${fields}`, `/v1/area/stream?${query}`, options, (body) => body?.cities);
   }
 
   /**
@@ -484,7 +462,7 @@ export class Cadastre {
    */
   watchPlayer(id, options) {
     const path = playerPath(id);
-    return this.#watchChanges(path, `${path}/stream`, options, (body) => body);
+    return followChanges(this.#connection, path, `${path}/stream`, options, (body) => body);
   }
 
   /**
@@ -496,45 +474,7 @@ export class Cadastre {
    */
   watchEvents({ after, ...filter }, options) {
     const query = new URLSearchParams(Object.entries(filter).filter(([, value]) => value !== undefined));
-    let cursor = String(after ?? "");
-    return this.#connection.watch(options, async (signal, onOpen) => {
-      for await (const { event, data, id } of this.#connection.stream(`/v1/events/stream?${query}`, cursor, signal, onOpen)) {
-        cursor = id || cursor;
-        if (event === "reset") deliver(options.onReset, undefined);
-        else if (data) {
-          this.#connection.note(data.seq);
-          deliver(options.onEvent, data);
-        }
-      }
-    });
-  }
-
-  /**
-   * Reads a view, and follows a stream from there.
-   * @param {string} viewPath @param {string} streamPath
-   * @param {WatchOptions & {onView?: (view: any) => void, onChange: (change: any) => void}} options
-   * @param {(body: any, headers: Headers) => unknown} viewOf
-   */
-  #watchChanges(viewPath, streamPath, options, viewOf) {
-    let cursor = "";
-    return this.#connection.watch(options, async (signal, onOpen) => {
-      if (!cursor) {
-        const { body, headers } = await this.#connection.snapshot(viewPath, signal);
-        signal.throwIfAborted();
-        cursor = `${headers.get("Cadastre-Epoch")}-${headers.get("Cadastre-Seq")}`;
-        deliver(options.onView, viewOf(body, headers));
-      }
-      for await (const { event, data, id } of this.#connection.stream(streamPath, cursor, signal, onOpen)) {
-        if (event === "reset") {
-          cursor = "";
-          return;
-        }
-        cursor = id || cursor;
-        if (!data) continue;
-        this.#connection.note(data.seq);
-        deliver(options.onChange, data);
-      }
-    });
+    return followEvents(this.#connection, `/v1/events/stream?${query}`, String(after ?? ""), options);
   }
 
   /**
